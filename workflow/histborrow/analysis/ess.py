@@ -1,0 +1,87 @@
+"""Effective sample sizes of a prior, in observations of unit variance."""
+
+import math
+
+import numpy as np
+
+from histborrow.distributions.base import Distribution, Mixture
+from histborrow.distributions.conjugate import Conjugate
+from histborrow.distributions.links import Link
+from histborrow.distributions.shape import LEFT, RIGHT, Tail
+from histborrow.distributions.summary import whole_line
+from histborrow.numerics.arrays import Array, exp, log_sum, vector
+from histborrow.numerics.precision import tolerance
+
+_INFORMATION_GROWTH = Tail(1.0)  # one over an observation's information grows as exp(|θ|)
+_FAINTEST_CURVATURE = 1e-4
+
+
+def morita(prior: Distribution, link: Link, mean: float) -> float:
+    """Morita, Thall and Müller (2008): the curvature on the natural scale at the prior mean.
+
+    It is taken relative to a prior that is flat on the link scale, their ε-information prior.
+    """
+    theta = link.of(vector(mean))
+    curvature = prior.derivative(theta, 1) * link.bend(theta) - prior.derivative(theta, 2)
+    return max(float((curvature * exp(-link.log_slope(theta)))[0]), 0.0)
+
+
+def elir(prior: Distribution, link: Link) -> float:
+    """The prior mean of -(log π)''(θ) over one observation's information; inf if it diverges."""
+    if any(link.vanishing[side] and _diverges(prior.tails(side)) for side in (LEFT, RIGHT)):
+        return math.inf
+    # A mixture's curvature is the mean of its parts' less the variance of their slopes.
+    within = sum(weight * _part_elir(part, link) for weight, part in prior.parts)
+    if isinstance(prior, Mixture) and len(prior.parts) > 1:
+        return within - _slope_variance(prior, link)
+    return within
+
+
+def _diverges(tails: list[Tail]) -> bool:
+    """A purely exponential tail has no curvature. Any departure from it must beat exp(|θ|)."""
+    heaviest = min(tails)
+    return any(
+        not tail.integrable(_INFORMATION_GROWTH)
+        if tail.rate > heaviest.rate
+        else tail.power > 0 and not tail.times(Tail(0, 2)).integrable(_INFORMATION_GROWTH)
+        for tail in tails
+    )
+
+
+def _part_elir(part: Distribution, link: Link) -> float:
+    if isinstance(part, Conjugate):
+        return part.size
+    lower, upper = (_trusted_limit(part, link, side) for side in (LEFT, RIGHT))
+
+    def ratio(theta: Array) -> Array:
+        inside = np.clip(theta, lower, upper)
+        return -part.derivative(inside, 2) * exp(part.log_density(theta) - link.log_slope(inside))
+
+    return whole_line(ratio, part, 100 * tolerance(), linear=not any(link.vanishing))
+
+
+def _trusted_limit(part: Distribution, link: Link, side: int) -> float:
+    """Where a slow exponential tail's curvature sinks towards rounding error.
+
+    Beyond it, curvature and information fall alike, so their ratio is held constant.
+    """
+    direction = 1 if side == RIGHT else -1
+    if not link.vanishing[side] or min(part.tails(side)).rate >= 1:
+        return direction * math.inf
+    theta = direction * np.arange(-40.0, 200.0, 0.25)
+    curved = np.flatnonzero(np.abs(part.derivative(theta, 2)) > _FAINTEST_CURVATURE)
+    return float(theta[curved[-1]]) if len(curved) else 0.0
+
+
+def _slope_variance(prior: Mixture, link: Link) -> float:
+    def integrand(theta: Array) -> Array:
+        terms = prior.log_terms(theta)
+        offset = log_sum(terms, axis=0) + link.log_slope(theta)
+        slopes = np.array([part.derivative(theta, 1) for _, part in prior.parts])
+        total = np.zeros(theta.shape)
+        for k in range(1, len(terms)):
+            pairs = exp(np.minimum(terms[k] + terms[:k] - offset, 600))
+            total += (pairs * (slopes[k] - slopes[:k]) ** 2).sum(axis=0)
+        return total
+
+    return whole_line(integrand, prior, 100 * tolerance(), linear=not any(link.vanishing))

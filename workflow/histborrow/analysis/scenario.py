@@ -1,0 +1,113 @@
+"""Everything that results.json holds for one scenario."""
+
+from histborrow.analysis import curves
+from histborrow.analysis.comparison import TwoArms
+from histborrow.analysis.headline import before_the_trial, headline, posterior, settled
+from histborrow.analysis.outcomes import over_outcomes
+from histborrow.analysis.predictive import Predictive
+from histborrow.analysis.quotation import quotable_mixture
+from histborrow.analysis.sensitivity import leave_one_out, tipping_curves
+from histborrow.analysis.trial import Trial
+from histborrow.data.groups import Group, StudyData
+from histborrow.distributions.base import Distribution, Mixture
+from histborrow.distributions.summary import summarize
+from histborrow.files import Json
+from histborrow.plan.schema import Analysis
+
+
+def fit_scenario(analysis: Analysis, data: StudyData) -> Json:
+    """One scenario's results."""
+    trial = Trial(analysis, data)
+    result = settled(lambda level: headline(Trial(analysis, data) if level else trial))
+    result |= {"method": trial.scenario.method, "studies": trial.history.labels}
+    for section in (before_the_trial, _learned, _quotation, _predictions, _sensitivity):
+        result |= section(trial)
+    result["curves"] = _curves(trial)
+    if trial.control_data is not None and data.control is not None:
+        result["without_borrowing"] = posterior(trial, trial.updated(trial.history.baseline))
+        amount = trial.endpoint.amount(data.control)
+        result["outcomes"] = over_outcomes(trial, trial.control_data, amount)
+    return result
+
+
+def _learned(trial: Trial) -> Json:
+    """A learned weight or tau, before and after the trial's controls."""
+    before = trial.informative.hyperparameter(None)
+    if before is None:
+        return {}
+    after = before.distribution
+    if trial.control_data is not None:
+        learned = trial.informative.hyperparameter(trial.control_data)
+        assert learned is not None
+        # Under a vague part the trial says nothing of it, so that share keeps its prior.
+        after = Mixture([(1 - trial.vague_weight, learned.distribution), (trial.vague_weight, after)])
+    natural, level = before.link.natural, trial.analysis.level
+    return {
+        f"{before.name}_prior": summarize(before.distribution, natural, level),
+        before.name: summarize(after, natural, level),
+    }
+
+
+def _quotation(trial: Trial) -> Json:
+    result: Json = {}
+    if trial.scenario.quotable:
+        result["mixture"] = quotable_mixture(trial.informative, type(trial.history.baseline))
+    if robust := trial.scenario.robust:
+        unit = trial.endpoint.unit_variance(trial.data.historical)
+        result["vague_size"] = unit and unit * robust.prior.distribution().size
+    return result
+
+
+def _predictions(trial: Trial) -> Json:
+    """Prior and posterior predictive checks, and the outcome of a future control group."""
+
+    def predicted(belief: Distribution, group: Group, *, check: bool = False) -> Json:
+        predictive = Predictive(belief.batch, trial.endpoint.likelihood([group]))
+        result = {"n": group.n} | predictive.interval(trial.analysis.level, belief.horizon)
+        return result | ({"p": predictive.tail_probability()} if check else {})
+
+    control, treatment = trial.data.control, trial.data.treatment
+    model = control or treatment
+    assert model is not None
+    future = trial.analysis.prediction
+    result = {
+        "prior": predicted(trial.prior, model),
+        "future_control": predicted(
+            trial.control, trial.endpoint.resized(model, future.n) if future else model
+        ),
+    }
+    if control:
+        result["control"] = predicted(trial.control, control, check=True)
+    if treatment:
+        result["treatment"] = predicted(trial.treatment, treatment, check=True)
+    return {"predictive": result}
+
+
+def _sensitivity(trial: Trial) -> Json:
+    along = tipping_curves(trial)
+    parameter = None
+    if trial.rules and trial.scenario.robust:
+        parameter = "vague_weight"
+    elif trial.rules and trial.scenario.method == "power" and "weight" in along:
+        parameter = "weight"
+    return {
+        "tipping_parameter": parameter,
+        "tipping_points": parameter and along[parameter]["tipping_points"],
+        "sensitivity": along,
+        "leave_one_out": leave_one_out(trial),
+    }
+
+
+def _curves(trial: Trial) -> Json:
+    drawn = {
+        "prior": curves.density_curve(trial.prior, trial.link),
+        "control": curves.density_curve(trial.control, trial.link),
+    }
+    if trial.control_data is not None:
+        drawn["likelihood"] = curves.likelihood_curve(trial.control_data, trial.link)
+    if trial.effect is not None:
+        induced = TwoArms.against(trial.effect, trial.prior.batch, trial.treatment_prior.batch)
+        drawn["treatment"] = curves.density_curve(trial.treatment, trial.link)
+        drawn["effect"] = curves.effect_curve(trial.compare(trial.control.batch))
+        drawn["prior_effect"] = curves.effect_curve(induced)
+    return drawn

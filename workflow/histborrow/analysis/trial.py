@@ -1,0 +1,88 @@
+"""One scenario set against one study's data: the objects that every result is read from."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from histborrow.analysis.comparison import Comparison, TwoArms
+from histborrow.analysis.verdict import Rules
+from histborrow.data.groups import Group, StudyData
+from histborrow.distributions.base import Distribution
+from histborrow.distributions.batch import Batch
+from histborrow.distributions.likelihood import Likelihood
+from histborrow.methods.base import History
+from histborrow.plan.schema import Analysis
+
+
+class Trial:
+    """Priors and posteriors, each computed when first needed."""
+
+    def __init__(self, analysis: Analysis, data: StudyData) -> None:
+        self.analysis, self.data = analysis, data
+        self.endpoint, self.scenario = analysis.endpoint, analysis.scenario
+        self.link, self.effect, self.rules = self.endpoint.link, analysis.effect, Rules.of(analysis)
+        self.control_data = self._likelihood(data.control)
+        self.treatment_data = self._likelihood(data.treatment)
+
+    def _likelihood(self, group: Group | None) -> Likelihood | None:
+        return None if group is None else self.endpoint.likelihood([group])
+
+    @cached_property
+    def history(self) -> History:
+        """The studies that this scenario uses."""
+        groups, baseline = self.data.historical, self.analysis.priors.control
+        assert baseline is not None
+        everything = History(
+            [group.label for group in groups],
+            self.endpoint.likelihood(groups),
+            np.array([self.endpoint.amount(group) for group in groups]),
+            baseline.distribution(),
+        )
+        return everything.only(self.scenario.studies) if self.scenario.studies else everything
+
+    @cached_property
+    def informative(self) -> Distribution:
+        """The control's prior before any vague part is mixed in."""
+        return self.scenario.informative(self.history)
+
+    @cached_property
+    def prior(self) -> Distribution:
+        """The control's prior."""
+        return self.scenario.robustified(self.informative)
+
+    @cached_property
+    def control(self) -> Distribution:
+        """The control's posterior."""
+        return self.updated(self.prior)
+
+    @property
+    def vague_weight(self) -> float:
+        """The posterior probability of the vague part."""
+        stated = self.scenario.robust.vague_weight if self.scenario.robust else 0.0
+        return float(self.control.parts[-1][0]) if 0 < stated < 1 else stated
+
+    @cached_property
+    def treatment_prior(self) -> Distribution:
+        """The treatment arm's prior."""
+        assert self.analysis.priors.treatment is not None
+        return self.analysis.priors.treatment.distribution()
+
+    @cached_property
+    def treatment(self) -> Distribution:
+        """The treatment arm's posterior."""
+        assert self.treatment_data is not None
+        return self.treatment_prior.update(self.treatment_data)[0]
+
+    def updated(self, prior: Distribution) -> Distribution:
+        """A prior after the trial's controls; in a single-arm trial, the prior itself."""
+        return prior if self.control_data is None else prior.update(self.control_data)[0]
+
+    def updated_all(self, priors: Iterable[Distribution]) -> Batch:
+        """The same for many priors."""
+        return Batch.stacked([self.updated(prior).batch for prior in priors])
+
+    def compare(self, control: Batch) -> Comparison:
+        """The effect's posterior, for each of a batch of control posteriors."""
+        assert self.effect is not None
+        return TwoArms.against(self.effect, control, self.treatment.batch)

@@ -1,0 +1,96 @@
+"""From cells to numbers, without guessing where a spelling has two meanings."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from histborrow.data.sheet import Sheet
+from histborrow.endpoints.base import Kind
+from histborrow.labels import NUMERIC
+from histborrow.numerics.arrays import Array
+
+LARGEST = 1e12
+MISSING = frozenset({"", ".", "na", "n/a", "nan", "null", "#n/a"})
+_PLAIN = re.compile(NUMERIC)
+_TWO_MEANINGS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")  # 1,234: a fraction or thousands
+_GROUPED = r"[+-]?[1-9][0-9]{0,2}(?:[%s '’\u00a0\u202f][0-9]{3})+(?:[%s][0-9]+)?"  # noqa: RUF001
+_LOGICAL = {"true": 1.0, "false": 0.0}
+
+
+def read_numbers(
+    sheet: Sheet, cells: pd.DataFrame, kinds: Mapping[str, Kind], decimal: str | None
+) -> dict[str, Array]:
+    """Each column as floats, with NaN for a missing value. `decimal` is the plan's stated mark."""
+    factorized = {name: pd.factorize(cells[name]) for name in kinds}
+    spellings = {name: list(distinct) for name, (_, distinct) in factorized.items()}
+    mark = sheet.decimal or decimal or _decimal_mark(sheet, cells, spellings)
+    columns = {}
+    for name, kind in kinds.items():
+        values = np.array([_number(text, mark, kind) for text in spellings[name]])
+        wrong = ~(np.isnan(values) | _fits(values, kind))[factorized[name][0]]
+        if wrong.any():
+            row = cells.index[wrong.argmax()]
+            raise sheet.refusal(row, _misfit(name, str(cells[name][row]), kind, mark))
+        columns[name] = values[factorized[name][0]]
+    return columns
+
+
+def _decimal_mark(sheet: Sheet, cells: pd.DataFrame, spellings: Mapping[str, list[str]]) -> str:
+    """The mark of the first number that can be read in only one way."""
+    doubtful = None
+    for name, texts in spellings.items():
+        for text in texts:
+            marks = [character for character in text if character in ".,"]
+            if marks and _TWO_MEANINGS.fullmatch(text):
+                usual = marks == ["."] and sheet.separator != ";"
+                doubtful = doubtful or (None if usual else (name, text))
+            elif marks and marks.count(marks[-1]) == 1 and any(map(str.isdigit, text)):
+                return marks[-1]
+    if doubtful is None:
+        return "."
+    name, text = doubtful
+    raise sheet.refusal(
+        (cells[name] == text).idxmax(),
+        f"{name} is '{text}', which could be a decimal number or thousands. Add `decimal: \",\"` "
+        'or `decimal: "."` to this source in the plan, to say which mark is the decimal one.',
+    )
+
+
+def _number(text: str, mark: str, kind: Kind) -> float:
+    """The value; NaN if it is missing, and inf if it is not a number."""
+    if mark == "." and _PLAIN.fullmatch(text):
+        return float(text)
+    folded = text.casefold().replace("\N{MINUS SIGN}", "-")
+    if folded in MISSING:
+        return np.nan
+    if kind is Kind.INDICATOR and folded in _LOGICAL:
+        return _LOGICAL[folded]
+    other = "," if mark == "." else "."
+    if re.fullmatch(_GROUPED % (other, mark), folded):
+        folded = re.sub(rf"[^-0-9{mark}]", "", folded)
+    plain = folded.replace(mark, ".")
+    return float(plain) if other not in folded and _PLAIN.fullmatch(plain) else np.inf
+
+
+def _fits(values: Array, kind: Kind) -> Array:
+    whole = values == np.floor(values)
+    allowed = {
+        Kind.SIZE: whole & (values >= 1),
+        Kind.COUNT: whole & (values >= 0),
+        Kind.INDICATOR: (values == 0) | (values == 1),
+        Kind.NUMBER: True,
+        Kind.POSITIVE: values > 0,
+    }[kind]
+    return np.asarray(allowed & (np.abs(values) <= LARGEST))
+
+
+def _misfit(name: str, text: str, kind: Kind, mark: str) -> str:
+    start = f"{name} is '{text[:40]}', but it must be {kind.value}"
+    if LARGEST < abs(_number(text, mark, kind)) < np.inf:
+        return f"{start}, no larger than {LARGEST:.0e}. Rescale the column."
+    if np.isfinite(_number(text, "," if mark == "." else ".", kind)) and re.search("[.,]", text):
+        if not np.isfinite(_number(text, mark, kind)):
+            return f"{start}, and this file's decimal mark is '{mark}'. Use one mark throughout."
+    return f"{start}. Correct the cell."

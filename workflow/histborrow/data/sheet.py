@@ -1,0 +1,84 @@
+"""The cells of a file, as text, and how its columns are found by name."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from histborrow.errors import DataError, listing, suggestion
+
+MOST_TITLE_ROWS = 50
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The columns to look for. The header is the first row that names one of the layouts."""
+
+    layouts: Sequence[Sequence[str]]
+    others: Sequence[str]
+
+    @property
+    def names(self) -> list[str]:
+        """Every name, once."""
+        return list(dict.fromkeys([*(n for layout in self.layouts for n in layout), *self.others]))
+
+    def is_header(self, cells: Iterable[str]) -> bool:
+        """Whether these cells name all the columns of a layout."""
+        keys = set(map(column_key, cells))
+        return any(keys.issuperset(map(column_key, layout)) for layout in self.layouts)
+
+    def missing_from(self, path: str, candidates: Sequence[Sequence[str]]) -> DataError:
+        """The message for a file in which no row is a header."""
+        if not any(candidates):
+            return DataError(f"{path}: the file is empty. It needs a header and rows of data.")
+        keys = set(map(column_key, self.names))
+        best = max(candidates, key=lambda row: (len(keys & set(map(column_key, row))), len(row)))
+        found = set(map(column_key, best))
+        lacking = [[n for n in layout if column_key(n) not in found] for layout in self.layouts]
+        nearest = max(range(len(lacking)), key=lambda i: len(self.layouts[i]) - len(lacking[i]))
+        needed = " or ".join(f"({listing(layout)})" for layout in self.layouts)
+        return DataError(
+            f"{path}: there is no column '{lacking[nearest][0]}'. The columns needed are {needed}; "
+            f"the file has: {listing(cell[:30] for cell in best if cell.strip())}. "
+            "Rename the column, or give its name under `columns` in the plan."
+        )
+
+    def positions(self, path: str, header: Sequence[str]) -> dict[str, int]:
+        """Where each wanted column is. An exact spelling wins, so `n` and `N` can both be used."""
+        found = {}
+        for name in self.names:
+            exact = [i for i, cell in enumerate(header) if cell.strip() == name]
+            places = exact or [i for i, c in enumerate(header) if column_key(c) == column_key(name)]
+            if len(places) > 1:
+                raise DataError(f"{path}: the column '{name}' appears twice. Rename or remove one.")
+            if places:
+                found[name] = places[0]
+        return found
+
+
+def column_key(name: str) -> str:
+    """Letter case, spaces and underscores do not tell columns apart."""
+    return re.sub(r"[\s_]+", "_", name.strip()).casefold()
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """The wanted columns of a file, indexed by the row numbers that an editor shows."""
+
+    path: str
+    header: Sequence[str]
+    cells: pd.DataFrame
+    decimal: str | None  # the decimal mark, where the format leaves no doubt
+    separator: str | None = None
+
+    def column(self, name: str, key: str) -> "pd.Series[str]":
+        """A column that the plan's `key` names."""
+        if name not in self.cells:
+            hint = suggestion(name, [cell.strip() for cell in self.header if cell.strip()])
+            raise DataError(f"{self.path}: there is no column '{name}', which {key} names. {hint}")
+        return self.cells[name]
+
+    def refusal(self, row: object, problem: str) -> DataError:
+        """A message about one row."""
+        return DataError(f"{self.path}, row {row}: {problem}")

@@ -1,0 +1,202 @@
+"""The one distribution type that passes from prior to posterior to every diagnostic."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from histborrow.distributions.batch import Batch
+from histborrow.distributions.likelihood import Factor
+from histborrow.distributions.links import Link, Transform
+from histborrow.distributions.shape import Shape, Tail
+from histborrow.numerics.arrays import Array, log_sum
+from histborrow.numerics.density import Densities
+from histborrow.numerics.interpolation import Interpolant
+
+ONLY = np.zeros(1, int)  # the index of a batch of one
+
+
+@dataclass(frozen=True)
+class Hyperparameter:
+    """The distribution of a learned weight or of tau, on the scale of its link."""
+
+    name: str
+    link: Link
+    distribution: "Distribution"
+
+
+class Distribution(ABC):
+    """A distribution of θ. Subclasses give the density; integrals follow from it."""
+
+    reach = 1e9  # how far out a slowly converging integral is followed, on the logit or log scale
+    horizon = np.inf  # a quantile beyond this distance is not known
+
+    @abstractmethod
+    def log_density(self, theta: Array) -> Array:
+        """The normalized log density."""
+
+    @property
+    @abstractmethod
+    def shape(self) -> Shape:
+        """Roughly where the mass lies."""
+
+    @abstractmethod
+    def tails(self, side: int) -> list[Tail]:
+        """The kinds of tail on one side. A mixture has more than one."""
+
+    @property
+    def parts(self) -> Sequence[tuple[float, "Distribution"]]:
+        """The weighted parts of a finite mixture."""
+        return [(1.0, self)]
+
+    def derivative(self, theta: Array, order: int) -> Array:
+        """The first or second derivative of the log density."""
+        return self._table(ONLY, theta.reshape(1, -1), order).reshape(theta.shape)
+
+    @cached_property
+    def _table(self) -> Interpolant:
+        return Interpolant(lambda _, x: self.log_density(x), self.shape.centre, self.shape.scale)
+
+    @cached_property
+    def densities(self) -> Densities:
+        """The density on panels that resolve it."""
+        return Densities.from_log(lambda _, theta: self.log_density(theta), self.shape.breaks())
+
+    @cached_property
+    def batch(self) -> Batch:
+        """This distribution as a batch of one."""
+        weights, parts = zip(*self.parts, strict=True)
+        densities = Densities.stacked([part.densities for part in parts])
+        return Batch.weighted(densities, np.arange(len(parts))[None], np.log([weights]))
+
+    def quantiles(self, probabilities: Array) -> Array:
+        """Quantiles of θ."""
+        return np.asarray(self.batch.quantiles(probabilities)[0])
+
+    def closed_moments(self, transform: Transform) -> tuple[float, float] | None:
+        """The mean and variance of a transform, if they have a closed form."""
+        return None
+
+    def update(self, data: Factor) -> tuple["Distribution", float]:
+        """The posterior, and the log of the integral of prior × data."""
+        posterior = Tilted(self, data)
+        return posterior, posterior.log_constant
+
+    def posteriors(self, data: Factor) -> Batch:
+        """The posterior for each member of a batch of data."""
+        weights, parts = zip(*self.parts, strict=True)
+        return Batch.mixed([_times(part, data) for part in parts], np.array(weights))
+
+    def hyperparameter(self, data: Factor | None) -> Hyperparameter | None:
+        """What the history, and `data` if given, say of a learned weight or tau."""
+        return None
+
+
+def _times(prior: Distribution, data: Factor) -> Densities:
+    return Densities.from_log(
+        lambda rows, theta: prior.log_density(theta) + data.log(rows, theta),
+        prior.shape.times(data.shape).breaks(),
+    )
+
+
+class Tilted(Distribution):
+    """A distribution times a likelihood, normalized by quadrature."""
+
+    def __init__(self, prior: Distribution, data: Factor) -> None:
+        self._prior, self._data = prior, data
+        self.reach, self.horizon = prior.reach, prior.horizon
+        self.densities = _times(prior, data)
+        self.log_constant = float(self.densities.log_constant[0])
+
+    def log_density(self, theta: Array) -> Array:
+        log_joint = self._prior.log_density(theta) + self._data.log_first(theta)
+        return np.asarray(log_joint - self.log_constant)
+
+    @cached_property
+    def shape(self) -> Shape:
+        guess = self._prior.shape.times(self._data.shape)
+        return Shape(*self.batch.rough, None if guess.modes is None else guess.peaks)
+
+    def tails(self, side: int) -> list[Tail]:
+        return [tail.times(self._data.tails(side)[0]) for tail in self._prior.tails(side)]
+
+
+class Unnormalized(Distribution):
+    """A density known up to a constant."""
+
+    @abstractmethod
+    def log_kernel(self, theta: Array) -> Array:
+        """The log density up to that constant."""
+
+    @cached_property
+    def densities(self) -> Densities:
+        return Densities.from_log(lambda _, theta: self.log_kernel(theta), self.shape.breaks())
+
+    def log_density(self, theta: Array) -> Array:
+        return np.asarray(self.log_kernel(theta) - self.densities.log_constant[0])
+
+
+class Tabulated(Unnormalized):
+    """A density whose every value is itself an integral, and so is interpolated."""
+
+    @abstractmethod
+    def log_integral(self, theta: Array) -> Array:
+        """The log density up to a constant, computed afresh at a vector of θ."""
+
+    @cached_property
+    def _table(self) -> Interpolant:
+        def log_integral(_: Array, theta: Array) -> Array:
+            return self.log_integral(theta.ravel()).reshape(theta.shape)
+
+        return Interpolant(log_integral, self.shape.centre, self.shape.scale)
+
+    def log_kernel(self, theta: Array) -> Array:
+        return self._table(ONLY, theta.reshape(1, -1)).reshape(theta.shape)
+
+
+class Mixture(Distribution):
+    """A finite mixture. Nested mixtures are flattened, and parts of weight zero left out."""
+
+    def __init__(self, parts: Sequence[tuple[float, Distribution]]) -> None:
+        flat = [(weight * inner, leaf) for weight, part in parts for inner, leaf in part.parts]
+        self._parts = [(weight, leaf) for weight, leaf in flat if weight > 0]
+        self.reach = min(leaf.reach for _, leaf in self._parts)
+        self.horizon = min(leaf.horizon for _, leaf in self._parts)
+
+    @property
+    def parts(self) -> Sequence[tuple[float, Distribution]]:
+        return self._parts
+
+    def log_terms(self, theta: Array) -> Array:
+        """Each part's log of weight × density, along a new first axis."""
+        return np.array([np.log(weight) + part.log_density(theta) for weight, part in self.parts])
+
+    def log_density(self, theta: Array) -> Array:
+        return log_sum(self.log_terms(theta), axis=0)
+
+    def derivative(self, theta: Array, order: int) -> Array:
+        terms = self.log_terms(theta)
+        shares = np.exp(terms - log_sum(terms, axis=0))
+        scores = np.array([part.derivative(theta, 1) for _, part in self.parts])
+        score: Array = (shares * scores).sum(axis=0)
+        if order == 1:
+            return score
+        seconds = np.array([part.derivative(theta, 2) for _, part in self.parts])
+        return np.asarray((shares * (seconds + (scores - score) ** 2)).sum(axis=0))
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(*self.batch.rough, np.hstack([part.shape.peaks for _, part in self.parts]))
+
+    def tails(self, side: int) -> list[Tail]:
+        return [tail for _, part in self.parts for tail in part.tails(side)]
+
+    def update(self, data: Factor) -> tuple[Distribution, float]:
+        posteriors, evidence = zip(*(part.update(data) for _, part in self.parts), strict=True)
+        log_weights = np.log([weight for weight, _ in self.parts]) + evidence
+        total = float(log_sum(log_weights))
+        # However faint a part becomes, its tail still decides which moments exist.
+        weights = np.maximum(np.exp(log_weights - total), 1e-300)
+        return Mixture(list(zip(weights, posteriors, strict=True))), total

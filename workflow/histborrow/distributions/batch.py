@@ -1,0 +1,111 @@
+"""Many distributions at once: the posteriors over all outcomes, or over all weights."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import scipy
+
+from histborrow.distributions.links import Transform
+from histborrow.numerics.arrays import Array, BatchFunction, log_sum
+from histborrow.numerics.density import Densities
+from histborrow.numerics.precision import tolerance
+from histborrow.numerics.roots import Equations, solve_increasing
+
+_ONE_SD = (0.158655, 0.841345)
+
+
+def invert_cdf(cdf: Equations, probabilities: Array, centre: Array, spread: Array) -> Array:
+    """One line of quantiles for each member of `cdf(members, x)`, given a rough centre and spread.
+
+    They are solved on the probit scale, where a distribution function is nearly straight.
+    """
+    members = np.repeat(np.arange(len(centre)), len(probabilities))
+    target = np.tile(scipy.special.ndtri(probabilities), len(centre))
+
+    def gap(which: Array, x: Array) -> Array:
+        probit = scipy.special.ndtri(np.clip(cdf(members[which], x), 1e-15, 1 - 1e-15))
+        return np.asarray(probit - target[which])
+
+    start = centre[members] + spread[members] * target
+    roots = solve_increasing(gap, start, spread[members] / 4, tolerance() / 3)
+    return roots.reshape(len(centre), -1)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Member k is the mixture of the densities `rows[k]`, with `weights[k]`.
+
+    A mixture's parts are integrated apart, so a narrow one cannot hide between a wide one's nodes.
+    """
+
+    densities: Densities
+    rows: Array
+    weights: Array
+    log_evidence: Array
+
+    @classmethod
+    def mixed(cls, parts: Sequence[Densities], prior_weights: Array) -> Self:
+        """Posteriors from each part's prior × likelihood, weighted by its marginal likelihood."""
+        densities = Densities.stacked(parts)
+        rows = np.arange(len(densities)).reshape(len(parts), -1).T
+        return cls.weighted(densities, rows, np.log(prior_weights) + densities.log_constant[rows])
+
+    @classmethod
+    def weighted(cls, densities: Densities, rows: Array, log_weights: Array) -> Self:
+        """Mixtures whose weights are still to be normalized."""
+        total = log_sum(log_weights)
+        return cls(densities, rows, np.exp(log_weights - total[:, None]), total)
+
+    @classmethod
+    def stacked(cls, batches: Sequence["Batch"]) -> Self:
+        """Several batches with equally many parts, as one."""
+        offsets = np.cumsum([0, *(len(batch.densities) for batch in batches[:-1])])
+        return cls(
+            Densities.stacked([batch.densities for batch in batches]),
+            np.concatenate([b.rows + offset for b, offset in zip(batches, offsets, strict=True)]),
+            np.concatenate([batch.weights for batch in batches]),
+            np.concatenate([batch.log_evidence for batch in batches]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def cdf(self, members: Array, theta: Array) -> Array:
+        """P(Θ ≤ θ), with one line of θ for each of `members`."""
+        total = np.zeros(theta.shape)
+        for rows, weights in zip(self.rows[members].T, self.weights[members].T, strict=True):
+            total += weights[:, None] * self.densities.cdf(rows, theta)
+        return total
+
+    def expect(self, f: BatchFunction, members: Array) -> Array:
+        """The mean of bounded f(i, Θ) under members[i]."""
+        owners, parts = np.nonzero(self.weights[members] > 1e-12)
+        chosen = members[owners], parts
+        means = self.densities.expect(lambda i, theta: f(owners[i], theta), self.rows[chosen])
+        return np.bincount(owners, self.weights[chosen] * means, len(members))
+
+    @cached_property
+    def rough(self) -> tuple[Array, Array]:
+        """A centre and a spread for each member, from which searches start."""
+        lower, upper = (self.densities.rough_quantiles(p)[self.rows] for p in _ONE_SD)
+        centres, spreads = (lower + upper) / 2, (upper - lower) / 2
+        return (self.weights * centres).sum(axis=1), (self.weights * spreads).sum(axis=1)
+
+    def quantiles(self, probabilities: Array) -> Array:
+        """One line of quantiles of θ for each member."""
+        return invert_cdf(
+            lambda members, x: self.cdf(members, x[:, None])[:, 0], probabilities, *self.rough
+        )
+
+    def moments(self, transform: Transform) -> tuple[Array, Array]:
+        """Mean and variance from the nodes at hand. Data must have tamed the prior's tails."""
+        densities = self.densities
+        values = transform(densities.panels.nodes)
+        means = densities.node_mean(values)
+        variances = densities.node_mean((values - means[densities.panels.rows, None]) ** 2)
+        mean = (self.weights * means[self.rows]).sum(axis=1)
+        squares = variances[self.rows] + (means[self.rows] - mean[:, None]) ** 2
+        return mean, (self.weights * squares).sum(axis=1)

@@ -1,0 +1,101 @@
+"""What an endpoint must say about its data for every method and diagnostic to work on it."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, fields, replace
+from typing import ClassVar, Self
+
+import numpy as np
+
+from histborrow.distributions.shape import LIGHT, Shape, Tail
+from histborrow.numerics.arrays import Array, vector
+
+
+class Factor(ABC):
+    """A batch of functions of θ, at most 1, that multiply a prior."""
+
+    @abstractmethod
+    def log(self, rows: Array, theta: Array) -> Array:
+        """The log of each."""
+
+    @property
+    @abstractmethod
+    def shape(self) -> Shape:
+        """Where each is large."""
+
+    @abstractmethod
+    def tails(self, side: int) -> list[Tail]:
+        """How each falls away on one side."""
+
+    def log_first(self, theta: Array) -> Array:
+        """The log of the first, at an array of any shape."""
+        return self.log(np.zeros(1, int), theta.reshape(1, -1)).reshape(theta.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood(Factor):
+    """The likelihoods of a batch of groups, each relative to its maximum.
+
+    Every field is an array with one value for each group. `outcome` is the sufficient statistic.
+    """
+
+    outcome: Array
+    discrete: ClassVar[bool] = False
+
+    def __len__(self) -> int:
+        return len(self.outcome)
+
+    @property
+    @abstractmethod
+    def log_maximum(self) -> Array:
+        """What `log` lacks of the outcome's log probability or density."""
+
+    @abstractmethod
+    def below(self, rows: Array, theta: Array) -> Array:
+        """P(Y ≤ outcome | θ)."""
+
+    @abstractmethod
+    def moments(self, theta: Array) -> tuple[Array, Array]:
+        """The rough mean and SD of each outcome at θ, from which searches start."""
+
+    @property
+    def support(self) -> tuple[float, float]:
+        """The least and the greatest outcome that the first group could have."""
+        return -np.inf, np.inf
+
+    def tails(self, side: int) -> list[Tail]:
+        """How each falls away on one side."""
+        return [LIGHT] * len(self)
+
+    def product(self, weights: Array) -> Factor:
+        """All the likelihoods multiplied, each raised to its positive weight."""
+        return _Product(self, weights)
+
+    def take(self, index: Array) -> Self:
+        """Some of the groups."""
+        return replace(self, **{f.name: getattr(self, f.name)[index] for f in fields(self)})
+
+    def had(self, outcomes: Array) -> Self:
+        """The first group, had it had each of these outcomes."""
+        return replace(self.take(np.zeros(len(outcomes), int)), outcome=vector(outcomes))
+
+
+@dataclass(frozen=True, eq=False)
+class _Product(Factor):
+    """A weighted product of likelihoods that have no joint sufficient statistic."""
+
+    groups: Likelihood
+    weights: Array
+
+    def log(self, rows: Array, theta: Array) -> Array:
+        total = np.zeros(theta.shape)
+        for group, weight in enumerate(self.weights):
+            total += weight * self.groups.log(np.array([group]), theta)
+        return total
+
+    @property
+    def shape(self) -> Shape:
+        return self.groups.shape.pooled(self.weights)
+
+    def tails(self, side: int) -> list[Tail]:
+        rates, powers = zip(*self.groups.tails(side), strict=True)
+        return [Tail(float(self.weights @ rates), float(self.weights @ powers))]

@@ -1,0 +1,64 @@
+"""The link scale on which everything is computed, and the scales on which it is reported."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from histborrow.distributions.shape import FLAT, Tail
+from histborrow.numerics.arrays import Array, exp, log, softplus
+
+
+@dataclass(frozen=True)
+class Transform:
+    """A monotone function of θ: θ itself, or a positive quantity given by its logarithm."""
+
+    growth: tuple[Tail, Tail]  # how fast it grows to the left and to the right
+    log_value: Callable[[Array], Array] | None = None
+
+    def __call__(self, theta: Array) -> Array:
+        """Its value."""
+        return theta if self.log_value is None else exp(self.log_value(theta))
+
+    def departure(self, theta: Array, origin: Array) -> tuple[Array, Array]:
+        """Sign and log size of its change from `origin` to θ, free of overflow and cancellation."""
+        if self.log_value is None:
+            return np.sign(theta - origin), log(np.abs(theta - origin))
+        here, there = self.log_value(theta), self.log_value(origin)
+        gap = here - there
+        return np.sign(gap), np.maximum(here, there) + log(-np.expm1(-np.abs(gap)))
+
+
+LINEAR = Transform((Tail(0, 1), Tail(0, 1)))
+EXPONENTIAL = Transform((FLAT, Tail(1)), lambda theta: theta)
+RECIPROCAL_EXPONENTIAL = Transform((Tail(1), FLAT), lambda theta: -theta)
+PROBABILITY = Transform((FLAT, FLAT), lambda theta: -softplus(-theta))
+RECIPROCAL_PROBABILITY = Transform((Tail(1), FLAT), lambda theta: softplus(-theta))
+
+
+@dataclass(frozen=True)
+class Link:
+    """A canonical link. Its slope is also one observation's information, up to a constant."""
+
+    name: str
+    natural: Transform
+    of: Callable[[Array], Array]  # from the natural scale; ±inf outside the parameter's range
+    log_slope: Callable[[Array], Array]  # log d natural / dθ
+    bend: Callable[[Array], Array]  # the derivative of log_slope
+    vanishing: tuple[bool, bool]  # whether the slope falls as exp(-|θ|) to the left, the right
+    bounds: tuple[float, float]
+
+
+IDENTITY = Link(
+    "identity", LINEAR, np.asarray, np.zeros_like, np.zeros_like, (False, False), (-np.inf, np.inf)
+)
+LOG = Link("log", EXPONENTIAL, log, np.asarray, np.ones_like, (True, False), (0.0, np.inf))
+LOGIT = Link(
+    "logit",
+    PROBABILITY,
+    lambda p: log(p) - log(1 - p),
+    lambda theta: -softplus(theta) - softplus(-theta),
+    lambda theta: -np.tanh(theta / 2),
+    (True, True),
+    (0.0, 1.0),
+)

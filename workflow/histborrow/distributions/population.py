@@ -1,0 +1,119 @@
+"""The population mean of exchangeable studies, at given values of tau."""
+
+from functools import cached_property
+
+import numpy as np
+
+from histborrow.distributions.base import Distribution
+from histborrow.distributions.likelihood import Factor
+from histborrow.distributions.shape import LEFT, RIGHT, Shape
+from histborrow.numerics.arrays import LOG_SQRT_2PI, Array
+from histborrow.numerics.convolution import Bump, log_convolution
+from histborrow.numerics.interpolation import Interpolant
+from histborrow.numerics.quadrature import cover
+
+_TABLE_RADIUS = 7.0  # posterior SDs of the mean that the central cell of a table spans
+
+
+def informative(groups: Factor | None) -> Array:
+    """Whether each likelihood falls away on both sides; one with no events does not."""
+    if groups is None:
+        return np.zeros(0, bool)
+    sides = zip(groups.tails(LEFT), groups.tails(RIGHT), strict=True)
+    return np.array([all(sum(tail) > 0 for tail in tails) for tails in sides])
+
+
+def log_marginals(groups: Factor, mean: Array, tau: Array) -> Array:
+    """log ∏ ∫ L(θ) N(θ | mean, tau²) dθ over the groups; `mean` has one line for each tau."""
+    shape = groups.shape
+    count = len(shape.centre)
+    values = log_convolution(
+        Bump(groups.log, shape.centre, shape.scale, shape.modes),
+        np.tile(np.arange(count), mean.size),
+        np.repeat(mean.ravel(), count),
+        np.repeat(tau, mean.shape[1] * count),
+    )
+    return np.asarray(values.reshape(*mean.shape, count).sum(axis=2))
+
+
+class Population:
+    """The mean's prior times the studies' likelihood for it, tabulated for each tau asked for."""
+
+    def __init__(self, mean: Distribution, studies: Factor | None) -> None:
+        self.mean, self.studies = mean, studies
+        self._taus = np.empty(0)
+
+    def shape(self, tau: Array) -> Shape:
+        """Roughly where the mean lies, at each tau."""
+        prior = self.mean.shape
+        if self.studies is None:
+            modes = None if prior.modes is None else prior.modes.repeat(len(tau), axis=0)
+            return Shape(prior.centre.repeat(len(tau)), prior.scale.repeat(len(tau)), modes)
+        groups = self.studies.shape
+        return prior.times(groups.pooled(np.ones(len(groups.centre)), tau))
+
+    @property
+    def log_concave(self) -> bool:
+        """Whether the prior and all the likelihoods are."""
+        return (self.studies or self.mean).shape.modes is None
+
+    def rough_log_evidence(self, tau: Array) -> Array:
+        """The history's log marginal likelihood at each tau, were its likelihoods normal."""
+        if self.studies is None:
+            return np.zeros(len(tau))
+        groups, mean = self.studies.shape, self.shape(tau)
+        sd = np.hypot(groups.scale, tau[:, None])
+        fit = -0.5 * ((groups.centre - mean.centre[:, None]) / sd) ** 2
+        fit -= informative(self.studies) * np.log(sd)
+        return np.asarray(fit.sum(axis=1) + self.mean.log_density(mean.centre) + np.log(mean.scale))
+
+    def log_prediction(self, theta: Array, tau: Array) -> Array:
+        """The joint log density of the history and a new study's θ, at pairs of θ and tau."""
+        rows = self._rows(tau)
+        shape = self.shape(self._taus)
+        bump = Bump(self._log_joint, shape.centre, shape.scale, shape.modes)
+        return log_convolution(bump, rows, theta, tau)
+
+    def log_prediction_bound(self, theta: Array, tau: Array) -> Array:
+        """An upper bound on `log_prediction` for every θ (lines) and tau, without integrating."""
+        if self.studies is None:
+            return np.tile(-np.log(tau) - LOG_SQRT_2PI, (len(theta), 1))
+        # A relative likelihood is at most 1, and encloses less than five standard errors.
+        errors = self.studies.shape.scale[informative(self.studies)]
+        studies = np.minimum(np.log(2 * errors / tau[:, None]), 0).sum(axis=1)
+        sd = np.hypot(self.mean.shape.scale, tau)  # with studies, the mean's prior is normal
+        z = (theta[:, None] - self.mean.shape.centre) / sd
+        return np.asarray(studies - 0.5 * z * z - np.log(sd) - LOG_SQRT_2PI)
+
+    def log_evidence(self, tau: Array, data: Factor | None) -> Array:
+        """The log marginal likelihood of the history, and of a new study's data if given."""
+        rows, shape = self._rows(tau), self.shape(tau)
+        if data is not None:
+            shape = shape.times(data.shape.pooled(np.ones(1), tau))
+
+        def log_f(which: Array, mean: Array) -> Array:
+            new = 0.0 if data is None else log_marginals(data, mean, tau[which])
+            return np.asarray(self._log_joint(rows[which], mean) + new)
+
+        return cover(log_f, shape.breaks(), unbounded=True).log_integral
+
+    def _log_joint(self, rows: Array, mean: Array) -> Array:
+        return self.mean.log_density(mean) if self.studies is None else self._table(rows, mean)
+
+    @cached_property
+    def _table(self) -> Interpolant:
+        def log_joint(rows: Array, mean: Array) -> Array:
+            assert self.studies is not None
+            return self.mean.log_density(mean) + log_marginals(self.studies, mean, self._taus[rows])
+
+        return Interpolant(log_joint, np.empty(0), np.empty(0))
+
+    def _rows(self, tau: Array) -> Array:
+        """The table row of each tau, adding rows for new ones."""
+        new = np.setdiff1d(tau, self._taus)
+        if len(new):
+            self._taus = np.concatenate([self._taus, new])
+            shape = self.shape(new)
+            self._table.add_rows(shape.centre, _TABLE_RADIUS * shape.scale)
+        order = np.argsort(self._taus)
+        return order[np.searchsorted(self._taus[order], tau)]

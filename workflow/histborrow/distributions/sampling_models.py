@@ -1,0 +1,173 @@
+"""The likelihoods: binomial, normal with a known or an unknown variance, and Poisson."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+import scipy
+
+from histborrow.distributions.likelihood import Likelihood
+from histborrow.distributions.links import PROBABILITY
+from histborrow.distributions.shape import LEFT, LIGHT, Shape, Tail
+from histborrow.numerics.arrays import LOG_SQRT_2PI, Array, exp, vector
+
+
+def log_logistic_kernel(a: Array | float, b: Array | float, theta: Array) -> Array:
+    """a log p + b log(1 - p) at p = expit(θ), keeping its digits in both tails."""
+    left, right = np.minimum(theta, 0.0), np.maximum(theta, 0.0)
+    return np.asarray(a * left - b * right - (a + b) * np.log1p(np.exp(left - right)))
+
+
+@dataclass(frozen=True, eq=False)
+class Binomial(Likelihood):
+    """`outcome` events among `n` patients; θ is the log odds."""
+
+    n: Array
+    discrete: ClassVar[bool] = True
+
+    @cached_property
+    def _peak(self) -> Array:
+        rate = self.outcome / self.n
+        others = self.n - self.outcome
+        return vector(scipy.special.xlogy(self.outcome, rate) + scipy.special.xlog1py(others, -rate))
+
+    def log(self, rows: Array, theta: Array) -> Array:
+        events, n = self.outcome[rows, None], self.n[rows, None]
+        return np.asarray(log_logistic_kernel(events, n - events, theta) - self._peak[rows, None])
+
+    @property
+    def log_maximum(self) -> Array:
+        ways = -np.log1p(self.n) - scipy.special.betaln(self.outcome + 1, self.n - self.outcome + 1)
+        return vector(self._peak + ways)
+
+    @property
+    def shape(self) -> Shape:
+        events, others = self.outcome + 0.5, self.n - self.outcome + 0.5
+        return Shape(np.log(events / others), np.sqrt(1 / events + 1 / others))
+
+    @property
+    def support(self) -> tuple[float, float]:
+        return 0.0, float(self.n[0])
+
+    def tails(self, side: int) -> list[Tail]:
+        return [Tail(rate) for rate in (self.outcome if side == LEFT else self.n - self.outcome)]
+
+    def below(self, rows: Array, theta: Array) -> Array:
+        events, n = self.outcome[rows, None], self.n[rows, None]
+        inside = scipy.special.betainc(n - events, events + 1, PROBABILITY(-theta))
+        return np.where(events < 0, 0.0, np.where(events >= n, 1.0, inside))
+
+    def moments(self, theta: Array) -> tuple[Array, Array]:
+        mean = self.n * PROBABILITY(theta)
+        return mean, np.sqrt(mean * PROBABILITY(-theta))
+
+    def product(self, weights: Array) -> "Binomial":
+        events, others = weights @ self.outcome, weights @ (self.n - self.outcome)
+        return Binomial(vector(events), vector(events + others))
+
+
+@dataclass(frozen=True, eq=False)
+class NormalMean(Likelihood):
+    """A mean or an estimate, `outcome`, with a known standard error."""
+
+    se: Array
+
+    def log(self, rows: Array, theta: Array) -> Array:
+        return np.asarray(-0.5 * ((theta - self.outcome[rows, None]) / self.se[rows, None]) ** 2)
+
+    @property
+    def log_maximum(self) -> Array:
+        return vector(-np.log(self.se) - LOG_SQRT_2PI)
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(self.outcome, self.se)
+
+    def below(self, rows: Array, theta: Array) -> Array:
+        z = (self.outcome[rows, None] - theta) / self.se[rows, None]
+        return np.asarray(scipy.special.ndtr(z))
+
+    def moments(self, theta: Array) -> tuple[Array, Array]:
+        return theta, self.se
+
+    def product(self, weights: Array) -> "NormalMean":
+        pooled = self.shape.pooled(weights)
+        return NormalMean(pooled.centre, pooled.scale)
+
+
+@dataclass(frozen=True, eq=False)
+class StudentMean(Likelihood):
+    """The mean of `n` patients, whose variance is integrated out under p(σ²) ∝ 1/σ²."""
+
+    se: Array
+    n: Array
+
+    def log(self, rows: Array, theta: Array) -> Array:
+        n = self.n[rows, None]
+        t = (theta - self.outcome[rows, None]) / self.se[rows, None]
+        return np.asarray(-n / 2 * np.log1p(t * t / (n - 1)))
+
+    @property
+    def log_maximum(self) -> Array:
+        df = self.n - 1
+        return vector(-np.log(self.se * np.sqrt(df)) - scipy.special.betaln(df / 2, 0.5))
+
+    @property
+    def shape(self) -> Shape:
+        # Polynomial tails are not log-concave, so a product with them may have several peaks.
+        return Shape(self.outcome, self.se, np.empty((len(self), 0)))
+
+    def tails(self, side: int) -> list[Tail]:
+        return [Tail(0.0, n) for n in self.n]
+
+    def below(self, rows: Array, theta: Array) -> Array:
+        t = (self.outcome[rows, None] - theta) / self.se[rows, None]
+        return np.asarray(scipy.special.stdtr(self.n[rows, None] - 1, t))
+
+    def moments(self, theta: Array) -> tuple[Array, Array]:
+        return theta, self.se
+
+
+@dataclass(frozen=True, eq=False)
+class Poisson(Likelihood):
+    """`outcome` events in `exposure`; θ is the log rate."""
+
+    exposure: Array
+    discrete: ClassVar[bool] = True
+
+    def log(self, rows: Array, theta: Array) -> Array:
+        events = self.outcome[rows, None]
+        pivot = np.where(events > 0, events, 1.0)
+        excess = theta + np.log(self.exposure[rows, None] / pivot)
+        return np.asarray(events * (excess + 1) - pivot * np.exp(np.minimum(excess, 300.0)))
+
+    @property
+    def log_maximum(self) -> Array:
+        events = self.outcome
+        return vector(
+            scipy.special.xlogy(events, events) - events - scipy.special.gammaln(events + 1)
+        )
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(np.log((self.outcome + 0.5) / self.exposure), (self.outcome + 0.5) ** -0.5)
+
+    @property
+    def support(self) -> tuple[float, float]:
+        return 0.0, np.inf
+
+    def tails(self, side: int) -> list[Tail]:
+        return [Tail(events) if side == LEFT else LIGHT for events in self.outcome]
+
+    def below(self, rows: Array, theta: Array) -> Array:
+        events = self.outcome[rows, None]
+        inside = scipy.special.gammaincc(events + 1, exp(theta + np.log(self.exposure[rows, None])))
+        return np.where(events < 0, 0.0, inside)
+
+    def moments(self, theta: Array) -> tuple[Array, Array]:
+        mean = self.exposure * exp(theta)
+        return mean, np.sqrt(mean)
+
+    def product(self, weights: Array) -> "Poisson":
+        return Poisson(vector(weights @ self.outcome), vector(weights @ self.exposure))

@@ -1,0 +1,93 @@
+"""What an endpoint supplies: columns to read, a likelihood, a link and its effect measures."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from enum import Enum
+from typing import ClassVar, Literal, TypeAlias
+
+import numpy as np
+
+from histborrow.data.groups import Group
+from histborrow.distributions.likelihood import Likelihood
+from histborrow.distributions.links import Link
+from histborrow.endpoints.effects import Effect
+from histborrow.numerics.arrays import Array
+from histborrow.plan.fields import Model, Name, Prose, Title
+
+Columns: TypeAlias = Mapping[str, Array]
+
+
+class Kind(Enum):
+    """What a numeric column may hold, in the words of the message that refuses anything else."""
+
+    SIZE = "a whole number of at least 1"
+    COUNT = "a whole number of at least 0"
+    INDICATOR = "0 or 1"
+    NUMBER = "a number"
+    POSITIVE = "a number above 0"
+
+
+def field(groups: Sequence[Group], name: str) -> Array:
+    """One field of every group."""
+    return np.array([getattr(group, name) for group in groups], dtype=float)
+
+
+class Endpoint(Model):
+    """The plan's `endpoint`."""
+
+    name: Title
+    better: Literal["higher", "lower"] | None = None
+    unit: Name = None
+    definition: Prose = None
+
+    link: ClassVar[Link]
+    family: ClassVar[str]  # of its conjugate priors
+    effects: ClassVar[Mapping[str, Effect]]
+    patient_columns: ClassVar[Mapping[str, Kind]]
+    optional_columns: ClassVar[Mapping[str, Kind]] = {}
+    parameter: ClassVar[str]  # what the report calls the natural parameter,
+    link_parameter: ClassVar[str]  # θ,
+    outcome_noun: ClassVar[str]  # and an arm's sufficient statistic
+    ess_unit: ClassVar[str] = "patients"
+
+    @property
+    @abstractmethod
+    def summary_columns(self) -> Mapping[str, Kind]:
+        """The columns of a file with one row for each group."""
+
+    @property
+    @abstractmethod
+    def model_text(self) -> str:
+        """The sampling model in a sentence."""
+
+    @abstractmethod
+    def summarize(self, label: str, patients: Columns) -> Group:
+        """One group from its patients' rows."""
+
+    @abstractmethod
+    def likelihood(self, groups: Sequence[Group]) -> Likelihood:
+        """The groups' likelihoods for θ."""
+
+    @abstractmethod
+    def estimates(self, groups: Sequence[Group], level: float) -> tuple[Array, Array, Array]:
+        """Each group's own estimate and confidence limits, on the natural scale."""
+
+    @abstractmethod
+    def conjugate_size(self, mean: float, variance: float) -> float:
+        """The size of the conjugate prior with these moments, for unit variance."""
+
+    def problems(self, group: Group) -> Iterator[str]:
+        """Why a group cannot be analysed."""
+        yield from ()
+
+    def unit_variance(self, history: Sequence[Group]) -> float | None:
+        """What turns information on the link scale into `ess_unit`."""
+        return 1.0
+
+    def amount(self, group: Group) -> float:
+        """A group's size in `ess_unit`."""
+        return group.n
+
+    def resized(self, group: Group, n: int) -> Group:
+        """A group like this one with n patients; only its size and spread are meant to be used."""
+        return group.model_copy(update={"n": n, "events": None if group.events is None else 0})

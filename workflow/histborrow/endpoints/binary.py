@@ -1,0 +1,63 @@
+"""A response or an event that each patient has or has not."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import ClassVar, Literal
+
+import numpy as np
+import scipy
+
+from histborrow.data.groups import Group
+from histborrow.distributions.links import LOGIT, Link
+from histborrow.distributions.sampling_models import Binomial
+from histborrow.endpoints.base import Columns, Endpoint, Kind, field
+from histborrow.endpoints.effects import ODDS_RATIO, RISK_DIFFERENCE, RISK_RATIO, Effect
+from histborrow.numerics.arrays import Array
+
+
+class Binary(Endpoint):
+    """`type: binary`."""
+
+    type: Literal["binary"]
+
+    link: ClassVar[Link] = LOGIT
+    family: ClassVar[str] = "beta"
+    effects: ClassVar[Mapping[str, Effect]] = {
+        "difference": RISK_DIFFERENCE,
+        "ratio": RISK_RATIO,
+        "odds_ratio": ODDS_RATIO,
+    }
+    patient_columns: ClassVar[Mapping[str, Kind]] = {"outcome": Kind.INDICATOR}
+    parameter: ClassVar[str] = "probability"
+    link_parameter: ClassVar[str] = "log odds"
+    outcome_noun: ClassVar[str] = "number of events"
+
+    @property
+    def summary_columns(self) -> Mapping[str, Kind]:
+        return {"n": Kind.SIZE, "events": Kind.COUNT}
+
+    @property
+    def model_text(self) -> str:
+        return "The number of patients with the event in each group is binomial."
+
+    def summarize(self, label: str, patients: Columns) -> Group:
+        return Group(label=label, n=len(patients["outcome"]), events=int(patients["outcome"].sum()))
+
+    def problems(self, group: Group) -> Iterator[str]:
+        if (group.events or 0) > group.n:
+            yield (
+                f"events ({group.events}) is above n ({group.n}). "
+                "Check whether the two columns are swapped."
+            )
+
+    def likelihood(self, groups: Sequence[Group]) -> Binomial:
+        return Binomial(field(groups, "events"), field(groups, "n"))
+
+    def estimates(self, groups: Sequence[Group], level: float) -> tuple[Array, Array, Array]:
+        """Clopper-Pearson limits."""
+        events, n, tail = field(groups, "events"), field(groups, "n"), (1 - level) / 2
+        lower = scipy.special.betaincinv(events, n - events + 1, tail)
+        upper = scipy.special.betaincinv(events + 1, n - events, 1 - tail)
+        return events / n, np.where(events > 0, lower, 0.0), np.where(events < n, upper, 1.0)
+
+    def conjugate_size(self, mean: float, variance: float) -> float:
+        return mean * (1 - mean) / variance - 1

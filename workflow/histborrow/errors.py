@@ -1,0 +1,36 @@
+"""Failures that users see as one message, with no traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class HistborrowError(Exception):
+    """A refusal whose text is complete: where, why and what to do."""
+
+
+class PlanError(HistborrowError):
+    """The analysis plan cannot be used."""
+
+
+class DataError(HistborrowError):
+    """A data file cannot be used."""
+
+
+class NumericalError(HistborrowError):
+    """A result could not be computed to the promised accuracy."""
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """A sentence that names the nearest known word, or else lists them."""
+    by_folded = {name.casefold(): name for name in known}
+    near = difflib.get_close_matches(word.casefold(), by_folded, n=1)
+    if near:
+        return f"Did you mean '{by_folded[near[0]]}'?"
+    return f"Choose from: {listing(by_folded.values())}."
+
+
+def listing(names: Iterable[object], most: int = 20) -> str:
+    """Names joined by commas, cut short when there are many."""
+    texts = [str(name) for name in names]
+    rest = f" and {len(texts) - most} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + rest

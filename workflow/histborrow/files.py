@@ -1,0 +1,49 @@
+"""Reading the user's files, and writing ours."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from histborrow.errors import HistborrowError
+
+Json: TypeAlias = dict[str, Any]
+
+
+def read_bytes(path: Path, most: int, error: type[HistborrowError]) -> bytes:
+    """A file's content, unless it is missing, unreadable or over `most` bytes."""
+    if not path.is_file():
+        raise error(f"{path}: there is no such file. Paths are relative to the study folder.")
+    if path.stat().st_size > most:
+        raise error(f"{path}: the file is over the limit of {most // 10**6:,} MB. Make it smaller.")
+    try:
+        return path.read_bytes()
+    except OSError as failure:
+        raise error(f"{path}: the file cannot be read: {failure.strerror}.") from None
+
+
+def as_text(content: bytes, name: str, error: type[HistborrowError]) -> str:
+    """Text saved as UTF-8, UTF-16 or Windows-1252."""
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    if match is None:
+        raise error(f"{name}: this is not a text file. Save it as UTF-8 text.")
+    return str(match)
+
+
+def sha256(content: bytes) -> str:
+    """The hash that `sha256sum` prints."""
+    return hashlib.sha256(content).hexdigest()
+
+
+def read_json(path: Path | str) -> Json:
+    """One of our own JSON files."""
+    document: Json = json.loads(Path(path).read_bytes())
+    return document
+
+
+def write_json(path: Path | str, document: Json) -> None:
+    """Strict JSON at full precision; numpy's arrays and numbers are written as plain ones."""
+    text = json.dumps(document, allow_nan=False, default=lambda value: value.tolist())
+    Path(path).write_text(text + "\n", encoding="utf-8")

@@ -1,0 +1,25 @@
+"""When two labels name the same arm, study or filter value."""
+
+import re
+from collections.abc import Iterable
+from decimal import Decimal
+from functools import lru_cache
+
+NUMERIC = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?"
+
+
+@lru_cache(maxsize=4096)
+def label_key(label: str) -> Decimal | str:
+    """A number's value (0 is 0.0), or else the text, whatever its case and spacing."""
+    text = " ".join(label.split())
+    return Decimal(text) if re.fullmatch(NUMERIC, text) else text.casefold()
+
+
+def same_label(one: str, other: str) -> bool:
+    """Whether two labels name the same thing."""
+    return label_key(one) == label_key(other)
+
+
+def among(label: str, labels: Iterable[str]) -> bool:
+    """Whether any of `labels` names the same thing as `label`."""
+    return label_key(label) in map(label_key, labels)

@@ -1,0 +1,67 @@
+"""The power prior, with fixed weights."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated, ClassVar, Literal
+
+import numpy as np
+from pydantic import Discriminator, Tag
+
+from histborrow.distributions.base import Distribution
+from histborrow.errors import listing, suggestion
+from histborrow.labels import among, label_key
+from histborrow.methods.base import History, Scenario
+from histborrow.numerics.arrays import Array
+from histborrow.plan.fields import Fraction, Label
+from histborrow.plan.priors import number_or_mapping
+from histborrow.wording import stated
+
+
+class Power(Scenario):
+    """`method: power`."""
+
+    method: Literal["power"]
+    weight: Annotated[
+        Annotated[Fraction, Tag("<number>")] | Annotated[dict[Label, Fraction], Tag("<mapping>")],
+        Discriminator(number_or_mapping),
+    ]
+
+    noun: ClassVar[str] = "power prior"
+    formula: ClassVar[str] = (
+        "π(θ) ∝ π<sub>0</sub>(θ) ∏<sub><i>j</i></sub> <i>L<sub>j</sub></i>(θ)<sup><i>w</i></sup>"
+    )
+    explanation: ClassVar[str] = (
+        "Each study's likelihood is raised to a fixed weight w. Weight 1 pools the history with "
+        "the trial, and weight 0 ignores it. The weight does not respond to conflict."
+    )
+    citation: ClassVar[str] = "ibrahim2000"
+
+    @property
+    def tuning(self) -> str | None:
+        return None if isinstance(self.weight, dict) else "weight"
+
+    def _weights(self, history: History) -> Array:
+        if isinstance(self.weight, dict):
+            weights = {label_key(label): weight for label, weight in self.weight.items()}
+            return np.array([weights[label_key(label)] for label in history.labels])
+        return np.full(len(history.labels), self.weight)
+
+    def informative(self, history: History) -> Distribution:
+        return history.powered(self._weights(history))
+
+    def settings(self) -> list[str]:
+        if isinstance(self.weight, dict):
+            return ["weights by study", *(f"{k}: {stated(w)}" for k, w in self.weight.items())]
+        return [f"weight {stated(self.weight)}"]
+
+    def nominal_size(self, history: History) -> float:
+        return float(self._weights(history) @ history.amounts)
+
+    def problems(self, studies: Sequence[str]) -> Iterator[tuple[str, str]]:
+        if not isinstance(self.weight, dict):
+            return
+        for label in (unknown := [label for label in self.weight if not among(label, studies)]):
+            yield "weight", f"This scenario has no study '{label}'. {suggestion(label, studies)}"
+        if not unknown and (missing := [s for s in studies if not among(s, self.weight)]):
+            yield "weight", f"No weight is given for {listing(missing)}. Give one for each study."
+        if len(set(map(label_key, self.weight))) < len(self.weight):
+            yield "weight", "A study is given twice, spelt in two ways. Keep one."

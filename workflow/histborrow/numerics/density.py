@@ -1,0 +1,99 @@
+"""A batch of densities known up to a constant: their integrals, distribution functions and means."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from histborrow.numerics.arrays import Array, BatchFunction, ranges
+from histborrow.numerics.panels import TO_ANTIDERIVATIVE, WEIGHTS, Panels, Piecewise
+from histborrow.numerics.quadrature import cover, integrate
+
+_FAR = 1e300
+
+
+@dataclass(frozen=True)
+class Densities:
+    """Normalized densities at the nodes of sorted panels, and the logs of their constants."""
+
+    panels: Panels
+    values: Array
+    log_constant: Array
+
+    @classmethod
+    def from_log(cls, log_f: BatchFunction, breaks: Array) -> Self:
+        """Normalize exp(log_f) over the real line, for each line of starting `breaks`."""
+        found = cover(log_f, breaks, unbounded=True)
+        order = found.panels.order()
+        panels = found.panels[order]
+        values = np.exp(found.log_values[order] - found.log_integral[panels.rows, None])
+        # Where logs run to millions, their rounding would leave the total a little off 1.
+        total = np.bincount(panels.rows, values @ WEIGHTS * panels.radius)
+        return cls(panels, values / total[panels.rows, None], found.log_integral)
+
+    @classmethod
+    def stacked(cls, batches: Sequence["Densities"]) -> Self:
+        """Several batches as one, with rows numbered on."""
+        offsets = np.cumsum([0, *map(len, batches[:-1])])
+        pieces = [
+            Panels(batch.panels.rows + offset, batch.panels.lower, batch.panels.upper)
+            for batch, offset in zip(batches, offsets, strict=True)
+        ]
+        return cls(
+            Panels.joined(pieces),
+            np.concatenate([batch.values for batch in batches]),
+            np.concatenate([batch.log_constant for batch in batches]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.log_constant)
+
+    @cached_property
+    def masses(self) -> Array:
+        """The quadrature weight of every node; they sum to 1 in each row."""
+        return np.asarray(self.values * WEIGHTS * self.panels.radius[:, None])
+
+    @cached_property
+    def _starts(self) -> Array:
+        return np.searchsorted(self.panels.rows, np.arange(len(self) + 1))
+
+    @cached_property
+    def _mass_before(self) -> Array:
+        """The mass to the left of each panel, plus its row's number: so it only ever rises."""
+        mass = self.masses.sum(axis=1)
+        return np.asarray(np.cumsum(mass) - mass)
+
+    @cached_property
+    def _antiderivative(self) -> Piecewise:
+        coefficients = self.values @ TO_ANTIDERIVATIVE * self.panels.radius[:, None]
+        coefficients[:, 0] += self._mass_before - self._mass_before[self._starts[self.panels.rows]]
+        return Piecewise(self.panels, coefficients)
+
+    def cdf(self, rows: Array, x: Array) -> Array:
+        """P(X ≤ x), where x may be infinite."""
+        with np.errstate(over="ignore"):
+            return np.clip(self._antiderivative(rows, np.clip(x, -_FAR, _FAR)), 0.0, 1.0)
+
+    def rough_quantiles(self, probability: Array | float) -> Array:
+        """One quantile of each row, or several of a single row, to less than a node's spacing."""
+        masses = self.masses.ravel()
+        cumulative = np.cumsum(masses) - masses / 2
+        return np.interp(np.arange(len(self)) + probability, cumulative, self.panels.nodes.ravel())
+
+    def node_mean(self, values: Array) -> Array:
+        """Each row's mean of a function, given at the nodes, that is as smooth as the density."""
+        return np.bincount(self.panels.rows, (self.masses * values).sum(axis=1), len(self))
+
+    def expect(self, f: BatchFunction, rows: Array) -> Array:
+        """The mean of bounded f(i, X) under the density of rows[i], refining where f needs it."""
+        index, owners = ranges(self._starts[rows], self._starts[rows + 1])
+        matters = self._weighty[index]
+        index, owners = index[matters], owners[matters]
+        panels = Panels(owners, self.panels.lower[index], self.panels.upper[index])
+        return integrate(f, panels, len(rows), density=self.values[index], scale=0.2)
+
+    @cached_property
+    def _weighty(self) -> Array:
+        return np.asarray(self.masses.sum(axis=1) > 1e-12)

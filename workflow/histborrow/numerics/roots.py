@@ -1,0 +1,92 @@
+"""Root finding for a batch of monotone functions.
+
+scipy's elementwise solver costs more for each iteration than the functions solved here do, and
+importing it would add to every job.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from histborrow.errors import NumericalError
+from histborrow.numerics.arrays import EPSILON, Array
+
+Equations = Callable[[Array, Array], Array]  # (which equations, x for each) -> value of each
+_MOST_STEPS = 300
+
+
+def solve_increasing(f: Equations, start: Array, step: Array, accuracy: float = 1e-9) -> Array:
+    """Where each increasing function crosses zero, searching outwards from `start`.
+
+    It stops when |f| is below `accuracy`. A function that never crosses gives ±inf.
+    """
+    which = np.arange(len(start))
+    a, fa = start.astype(float), f(which, start)
+    b, fb = a.copy(), fa.copy()
+    move = np.where(fa > 0, -step, step)
+    for _ in range(40):
+        which = np.flatnonzero((fa * fb > 0) & (np.abs(fb) > accuracy))
+        if not len(which):
+            break
+        a[which], fa[which] = b[which], fb[which]
+        b[which] += move[which]
+        fb[which] = f(which, b[which])
+        move *= 4
+    roots = solve_bracketed(f, (a, fa), (b, fb), 1e-12 * step, accuracy)
+    return np.where((fa * fb > 0) & (np.abs(fb) > accuracy), np.copysign(np.inf, move), roots)
+
+
+def solve_bracketed(
+    f: Equations,
+    one: tuple[Array, Array],
+    other: tuple[Array, Array],
+    resolution: Array | float,
+    accuracy: float,
+) -> Array:
+    """A root between two points (x, f(x)), by Chandrupatla's method (Adv Eng Softw 1997;28:145)."""
+    (a, fa), (b, fb) = one, other
+    roots = np.where(np.abs(fa) < np.abs(fb), a, b)
+    resolution = np.broadcast_to(resolution, roots.shape)
+    which = np.flatnonzero((fa * fb < 0) & (np.minimum(np.abs(fa), np.abs(fb)) > accuracy))
+    a, fa, b, fb = a[which], fa[which], b[which], fb[which]
+    t = np.clip(fa / (fa - fb), 0.01, 0.99)
+    for _ in range(_MOST_STEPS):
+        if not len(which):
+            return roots
+        x = a + t * (b - a)
+        fx = f(which, x)
+        same = np.sign(fx) == np.sign(fa)
+        c, fc = np.where(same, a, b), np.where(same, fa, fb)
+        a, fa, b, fb = x, fx, np.where(same, b, a), np.where(same, fb, fa)
+        roots[which] = np.where(np.abs(fa) < np.abs(fb), a, b)
+        with np.errstate(divide="ignore"):
+            least = (resolution[which] + 2 * EPSILON * np.abs(x)) / np.abs(b - a)
+        go = (np.abs(fa) > accuracy) & (least < 0.5)
+        which, a, fa, b, fb, c, fc, least = (v[go] for v in (which, a, fa, b, fb, c, fc, least))
+        t = np.clip(_next_fraction(a, fa, b, fb, c, fc), least, 1 - least)
+    raise NumericalError("an equation could not be solved")
+
+
+def _next_fraction(a: Array, fa: Array, b: Array, fb: Array, c: Array, fc: Array) -> Array:
+    """Inverse quadratic interpolation where it is safe, else bisection."""
+    with np.errstate(all="ignore"):
+        xi, phi = (a - b) / (c - b), (fa - fb) / (fc - fb)
+        t = fa / (fb - fa) * fc / (fb - fc) + (c - a) / (b - a) * fa / (fc - fa) * fb / (fc - fb)
+        return np.where((phi**2 < xi) & ((1 - phi) ** 2 < 1 - xi), t, 0.5)
+
+
+def first_true(holds: Equations, guess: Array, last: int) -> Array:
+    """The least whole number in 0..last from which each condition holds; last + 1 if none.
+
+    The search gallops from `guess`, so a good guess costs two evaluations.
+    """
+    false, true = np.full(len(guess), -1), np.full(len(guess), last + 1)
+    probe, stride = np.clip(np.round(guess), 0, last).astype(int), 1
+    while len(which := np.flatnonzero(true - false > 1)):
+        at = probe[which]
+        result = holds(which, at)
+        true[which[result]], false[which[~result]] = at[result], at[~result]
+        probe = np.where(true > last, false + stride, (true + false) // 2)
+        probe = np.clip(np.where(false < 0, true - stride, probe), false + 1, true - 1)
+        stride *= 2
+    return true

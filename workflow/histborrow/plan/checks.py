@@ -1,0 +1,155 @@
+"""Whether the plan's keys agree with each other, and with the studies in the data."""
+
+from collections.abc import Iterator, Sequence
+from typing import TypeAlias
+
+from histborrow.endpoints.continuous import Continuous
+from histborrow.errors import listing, suggestion
+from histborrow.plan.priors import Prior, Priors
+from histborrow.plan.schema import REFERENCE, Plan
+from histborrow.labels import among, same_label
+
+Problems: TypeAlias = Iterator[tuple[str, str]]  # the key, and what is wrong with it
+
+
+def plan_problems(plan: Plan) -> Problems:
+    """Everything that can be found without opening the data."""
+    for check in (_arms, _sources, _priors, _scenarios, _decision, _queries):
+        yield from check(plan)
+
+
+def study_problems(plan: Plan, studies: Sequence[str]) -> Problems:
+    """Places where the plan names historical studies wrongly."""
+
+    def unknown(key: str, labels: Sequence[str]) -> Problems:
+        for label in labels:
+            if not among(label, studies):
+                yield key, f"The history has no study '{label}'. {suggestion(label, studies)}"
+
+    yield from unknown("evidence.sources", list(plan.evidence.sources))
+    for exclusion in plan.evidence.excluded or []:
+        if among(exclusion.name, studies):
+            yield (
+                "evidence.excluded",
+                f"'{exclusion.name}' is listed as excluded, but is in the historical data. "
+                "Drop its rows with `where`, or take it off this list.",
+            )
+    for name, scenario in plan.scenarios.items():
+        yield from unknown(f"scenarios.{name}.studies", scenario.studies or [])
+        for key, problem in scenario.problems(scenario.studies or studies):
+            yield f"scenarios.{name}.{key}", problem
+
+
+def _arms(plan: Plan) -> Problems:
+    control, treatment = plan.arms.control, plan.arms.treatment
+    if control is None and treatment is None:
+        yield "arms", "Both arms are null. Give the label of at least one."
+    elif control is not None and treatment is not None and same_label(control, treatment):
+        yield "arms", f"Both arms are labelled '{control}'. Give each its own label."
+    for arm, label in plan.arms:
+        if plan.design and (getattr(plan.design.n, arm) is None) != (label is None):
+            wanted = "Remove it: there is no such arm." if label is None else "Give its size."
+            yield f"design.n.{arm}", f"This does not agree with arms.{arm}. {wanted}"
+
+
+def _sources(plan: Plan) -> Problems:
+    if plan.data.current is None:
+        yield "data.current", f"This key is required at the {plan.stage} stage."
+    endpoint = plan.endpoint
+    measured = [*endpoint.summary_columns, *endpoint.optional_columns, *endpoint.patient_columns]
+    for role, source in plan.sources:
+        known = [*measured, "arm", "subject", "year", *(["study"] * (role == "historical"))]
+        for name in source.columns:
+            if name not in known:
+                yield (
+                    f"data.{role}.columns.{name}",
+                    f"Write our name first, then the file's. {suggestion(name, known)}",
+                )
+        if role == "current" and source.study:
+            yield "data.current.study", "Only historical sources have a study name. Remove it."
+    if isinstance(endpoint, Continuous) and endpoint.sigma and endpoint.reference_sd:
+        yield "endpoint.reference_sd", "With sigma given, sigma is one patient's SD. Remove this."
+
+
+def _priors(plan: Plan) -> Problems:
+    if plan.priors.control is None:
+        yield "priors.control", "This key is required: no prior has a default."
+    if plan.priors.treatment is None and plan.arms.treatment is not None:
+        yield "priors.treatment", "This key is required: no prior has a default."
+    stated = list(_arm_priors("priors", plan.priors))
+    for name, scenario in plan.scenarios.items():
+        stated += _arm_priors(f"scenarios.{name}.priors", scenario.priors)
+        stated += [(f"scenarios.{name}.{key}", p) for key, p in scenario.conjugate_priors()]
+    endpoint = plan.endpoint
+    for key, prior in stated:
+        if prior.family != endpoint.family:
+            yield (
+                key,
+                f"A {endpoint.type} endpoint takes a {endpoint.family} prior, "
+                f"not a {prior.family} one.",
+            )
+
+
+def _arm_priors(key: str, priors: Priors | None) -> Iterator[tuple[str, Prior]]:
+    for arm, prior in priors or ():
+        if isinstance(prior, Prior):
+            yield f"{key}.{arm}", prior
+
+
+def _scenarios(plan: Plan) -> Problems:
+    if plan.primary not in plan.all_scenarios:
+        hint = suggestion(plan.primary, plan.all_scenarios)
+        yield "primary", f"There is no scenario '{plan.primary}'. {hint}"
+    reference = plan.scenarios.get(REFERENCE)
+    if reference and (reference.method != "none" or reference.robust):
+        yield f"scenarios.{REFERENCE}", "This name is reserved for no borrowing. Choose another."
+    for name, scenario in plan.scenarios.items():
+        studies = scenario.studies or []
+        if repeated := sorted({label for label in studies if studies.count(label) > 1}):
+            yield f"scenarios.{name}.studies", f"{listing(repeated)} is given twice. List it once."
+
+
+def _decision(plan: Plan) -> Problems:
+    decision, endpoint = plan.decision, plan.endpoint
+    if decision is None:
+        return
+    if plan.arms.treatment is None:
+        yield "decision", "With `treatment: null` there is no effect to decide on. Remove this key."
+    elif decision.effect not in endpoint.effects:
+        yield "decision.effect", f"For a {endpoint.type} endpoint use: {listing(endpoint.effects)}."
+    else:
+        for rule, criteria in (("success", decision.success), ("no_go", decision.no_go)):
+            for number, criterion in enumerate(criteria, 1):
+                key = f"decision.{rule}[{number}].margin"
+                yield from in_range(key, criterion.margin, effect_range(plan))
+    if endpoint.better is None:
+        yield "endpoint.better", "A success rule needs this key. Give `higher` or `lower`."
+
+
+def _queries(plan: Plan) -> Problems:
+    for number, query in enumerate(plan.queries, 1):
+        key = f"queries[{number}]"
+        if query.of != "control" and plan.arms.treatment is None:
+            yield key, f"With `treatment: null` there is no {query.of}. Ask about the control."
+        elif query.of != "effect":
+            yield from in_range(key, query.value, plan.endpoint.link.bounds)
+        elif plan.decision is None:
+            yield key, "The effect's scale comes from decision.effect. Add a decision."
+        elif plan.decision.effect in plan.endpoint.effects:
+            yield from in_range(key, query.value, effect_range(plan))
+
+
+def effect_range(plan: Plan) -> tuple[float, float]:
+    """The values that the effect can take."""
+    lower, upper = plan.endpoint.link.bounds
+    is_ratio = plan.effect is not None and plan.effect.is_ratio
+    return (0.0, float("inf")) if is_ratio else (lower - upper, upper - lower)
+
+
+def in_range(key: str, value: float, bounds: tuple[float, float]) -> Problems:
+    """A problem if the value is not strictly between the bounds."""
+    lower, upper = bounds
+    if not lower < value < upper:
+        allowed = f"above {lower:g}" + (f" and below {upper:g}" if upper < float("inf") else "")
+        hint = "Write 10% as 0.1." if upper == 1 else "A ratio of 1 is no effect."
+        yield key, f"{value:g} is out of range: on this scale it must be {allowed}. {hint}"
