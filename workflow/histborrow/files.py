@@ -2,24 +2,32 @@
 
 import hashlib
 import json
+from io import BufferedReader
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from histborrow.errors import HistborrowError
 
 Json: TypeAlias = dict[str, Any]
+MOST_DATA_BYTES = 1_000_000_000
+
+
+def checked(path: Path, most: int, error: type[HistborrowError]) -> BufferedReader:
+    """The open file, unless it is missing, unreadable or over `most` bytes."""
+    try:
+        if not path.is_file():
+            raise error(f"{path}: there is no such file. Paths are relative to the study folder.")
+        if path.stat().st_size > most:
+            raise error(f"{path}: the file is over the limit of {most // 10**6:,} MB. Cut it down.")
+        return path.open("rb")
+    except OSError as failure:
+        raise error(f"{path}: the file cannot be read: {failure.strerror}.") from None
 
 
 def read_bytes(path: Path, most: int, error: type[HistborrowError]) -> bytes:
-    """A file's content, unless it is missing, unreadable or over `most` bytes."""
-    if not path.is_file():
-        raise error(f"{path}: there is no such file. Paths are relative to the study folder.")
-    if path.stat().st_size > most:
-        raise error(f"{path}: the file is over the limit of {most // 10**6:,} MB. Make it smaller.")
-    try:
-        return path.read_bytes()
-    except OSError as failure:
-        raise error(f"{path}: the file cannot be read: {failure.strerror}.") from None
+    """A file's content, with the same refusals."""
+    with checked(path, most, error) as file:
+        return file.read()
 
 
 def as_text(content: bytes, name: str, error: type[HistborrowError]) -> str:

@@ -23,3 +23,8 @@ def same_label(one: str, other: str) -> bool:
 def among(label: str, labels: Iterable[str]) -> bool:
     """Whether any of `labels` names the same thing as `label`."""
     return label_key(label) in map(label_key, labels)
+
+
+def column_key(name: str) -> str:
+    """Letter case, spaces and underscores do not tell columns apart."""
+    return re.sub(r"[\s_]+", "_", name.strip()).casefold()

@@ -9,21 +9,25 @@ from histborrow.distributions.conjugate import Conjugate
 from histborrow.distributions.links import Link
 from histborrow.distributions.shape import LEFT, RIGHT, Tail
 from histborrow.distributions.summary import whole_line
-from histborrow.numerics.arrays import Array, exp, log_sum, vector
+from histborrow.numerics.arrays import Array, exp, log_sum
 from histborrow.numerics.precision import tolerance
+from histborrow.numerics.roots import solve_bracketed
 
 _INFORMATION_GROWTH = Tail(1.0)  # one over an observation's information grows as exp(|θ|)
 _FAINTEST_CURVATURE = 1e-4
 
 
-def morita(prior: Distribution, link: Link, mean: float) -> float:
-    """Morita, Thall and Müller (2008): the curvature on the natural scale at the prior mean.
+def morita(prior: Distribution, link: Link) -> float:
+    """Morita, Thall and Müller (2008): curvature over information, at the mode of θ.
 
-    It is taken relative to a prior that is flat on the link scale, their ε-information prior.
+    For a conjugate prior that point is the mean, as in the paper. For a mixture the mean can lie
+    on a flank, where the curvature says nothing of the prior's strength.
     """
-    theta = link.of(vector(mean))
-    curvature = prior.derivative(theta, 1) * link.bend(theta) - prior.derivative(theta, 2)
-    return max(float((curvature * exp(-link.log_slope(theta)))[0]), 0.0)
+    nodes = np.unique(prior.batch.densities.panels.nodes)
+    best = int(np.clip(prior.log_density(nodes).argmax(), 1, len(nodes) - 2))
+    ends = [(nodes[[i]], prior.derivative(nodes[[i]], 1)) for i in (best - 1, best + 1)]
+    mode = solve_bracketed(lambda _, theta: prior.derivative(theta, 1), ends[0], ends[1], 0.0, 0.0)
+    return float((-prior.derivative(mode, 2) * exp(-link.log_slope(mode)))[0])
 
 
 def elir(prior: Distribution, link: Link) -> float:

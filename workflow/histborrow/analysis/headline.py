@@ -131,7 +131,7 @@ def _sizes(trial: Trial, prior: Summary) -> Json:
         "nominal": trial.scenario.nominal_size(trial.history),
         "moment": None if mean is None or not sd else finite(unit * endpoint.conjugate_size(mean, sd**2)),
         "elir": finite(unit * ess.elir(trial.prior, link)),
-        "morita": None if mean is None else finite(unit * ess.morita(trial.prior, link, mean)),
+        "morita": finite(unit * ess.morita(trial.prior, link)),
         "borrowed": _borrowed(trial),
     }
 

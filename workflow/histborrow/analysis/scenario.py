@@ -109,5 +109,7 @@ def _curves(trial: Trial) -> Json:
         induced = TwoArms.against(trial.effect, trial.prior.batch, trial.treatment_prior.batch)
         drawn["treatment"] = curves.density_curve(trial.treatment, trial.link)
         drawn["effect"] = curves.effect_curve(trial.compare(trial.control.batch))
+        alone = trial.compare(trial.updated(trial.history.baseline).batch)
+        drawn["effect_without_borrowing"] = curves.effect_curve(alone) if trial.control_data else None
         drawn["prior_effect"] = curves.effect_curve(induced)
     return drawn

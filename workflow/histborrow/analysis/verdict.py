@@ -28,10 +28,19 @@ class Rule:
         below = np.column_stack([comparison.below(c.margin) for c in self.criteria])
         return 1 - below if self.upper else below
 
+    def surpluses(self, probabilities: Array) -> Array:
+        """By how much each criterion holds."""
+        return np.asarray(probabilities - [c.probability for c in self.criteria] - TIE)
+
     def surplus(self, probabilities: Array) -> Array:
-        """By how much the weakest criterion holds; the rule is met where this is positive."""
-        thresholds = np.array([criterion.probability for criterion in self.criteria])
-        return np.asarray((probabilities - thresholds).min(axis=1) - TIE)
+        """That of the weakest criterion; the rule is met where it is positive."""
+        return np.asarray(self.surpluses(probabilities).min(axis=1))
+
+    def apply(self, comparison: Comparison) -> list[tuple[list[float], list[bool]]]:
+        """For each member, the criteria's probabilities and whether each holds."""
+        probabilities = self.probabilities(comparison)
+        holds = self.surpluses(probabilities) > 0
+        return list(zip(probabilities.tolist(), holds.tolist(), strict=True))
 
 
 @dataclass(frozen=True)
@@ -52,17 +61,12 @@ class Rules:
 
     def judge(self, comparison: Comparison) -> list[Json]:
         """The probabilities and the verdict of each member."""
-        probabilities = self.success.probabilities(comparison)
-        outcomes: list[Json] = [
-            {"probabilities": line, "success": met, "verdict": "success" if met else "not_met"}
-            for line, met in zip(
-                probabilities.tolist(), (self.success.surplus(probabilities) > 0).tolist(), strict=True
-            )
+        results: list[Json] = [
+            {"probabilities": values, "holds": holds, "success": all(holds), "verdict": "not_met"}
+            for values, holds in self.success.apply(comparison)
         ]
         if self.no_go:
-            against = self.no_go.probabilities(comparison)
-            for outcome, line, stop in zip(outcomes, against, self.no_go.surplus(against) > 0, strict=True):
-                outcome |= {"no_go_probabilities": line.tolist(), "no_go": bool(stop)}
-                if not outcome["success"]:
-                    outcome["verdict"] = "no_go" if stop else "consider"
-        return outcomes
+            for result, (values, holds) in zip(results, self.no_go.apply(comparison), strict=True):
+                result |= {"no_go_probabilities": values, "no_go_holds": holds, "no_go": all(holds)}
+                result["verdict"] = "no_go" if all(holds) else "consider"
+        return [result | {"verdict": "success"} if result["success"] else result for result in results]

@@ -42,3 +42,8 @@ class StudyData(Record):
     control: Group | None = None
     treatment: Group | None = None
     files: list[FileAccount] = []
+
+    @property
+    def studies(self) -> list[str]:
+        """The names of the historical studies."""
+        return [group.label for group in self.historical]

@@ -1,12 +1,12 @@
 """The cells of a file, as text, and how its columns are found by name."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
 from histborrow.errors import DataError, listing, suggestion
+from histborrow.labels import column_key
 
 MOST_TITLE_ROWS = 50
 
@@ -55,11 +55,6 @@ class Wanted:
             if places:
                 found[name] = places[0]
         return found
-
-
-def column_key(name: str) -> str:
-    """Letter case, spaces and underscores do not tell columns apart."""
-    return re.sub(r"[\s_]+", "_", name.strip()).casefold()
 
 
 @dataclass(frozen=True)

@@ -44,21 +44,19 @@ class Link:
     natural: Transform
     of: Callable[[Array], Array]  # from the natural scale; ±inf outside the parameter's range
     log_slope: Callable[[Array], Array]  # log d natural / dθ
-    bend: Callable[[Array], Array]  # the derivative of log_slope
     vanishing: tuple[bool, bool]  # whether the slope falls as exp(-|θ|) to the left, the right
     bounds: tuple[float, float]
 
 
 IDENTITY = Link(
-    "identity", LINEAR, np.asarray, np.zeros_like, np.zeros_like, (False, False), (-np.inf, np.inf)
+    "identity", LINEAR, np.asarray, np.zeros_like, (False, False), (-np.inf, np.inf)
 )
-LOG = Link("log", EXPONENTIAL, log, np.asarray, np.ones_like, (True, False), (0.0, np.inf))
+LOG = Link("log", EXPONENTIAL, log, np.asarray, (True, False), (0.0, np.inf))
 LOGIT = Link(
     "logit",
     PROBABILITY,
     lambda p: log(p) - log(1 - p),
     lambda theta: -softplus(theta) - softplus(-theta),
-    lambda theta: -np.tanh(theta / 2),
     (True, True),
     (0.0, 1.0),
 )

@@ -48,6 +48,7 @@ class Endpoint(Model):
     parameter: ClassVar[str]  # what the report calls the natural parameter,
     link_parameter: ClassVar[str]  # θ,
     outcome_noun: ClassVar[str]  # and an arm's sufficient statistic
+    limits_method: ClassVar[str]  # of the confidence limits in `estimates`
     ess_unit: ClassVar[str] = "patients"
 
     @property

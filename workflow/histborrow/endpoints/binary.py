@@ -30,6 +30,7 @@ class Binary(Endpoint):
     parameter: ClassVar[str] = "probability"
     link_parameter: ClassVar[str] = "log odds"
     outcome_noun: ClassVar[str] = "number of events"
+    limits_method: ClassVar[str] = "Clopper–Pearson"
 
     @property
     def summary_columns(self) -> Mapping[str, Kind]:
@@ -53,7 +54,6 @@ class Binary(Endpoint):
         return Binomial(field(groups, "events"), field(groups, "n"))
 
     def estimates(self, groups: Sequence[Group], level: float) -> tuple[Array, Array, Array]:
-        """Clopper-Pearson limits."""
         events, n, tail = field(groups, "events"), field(groups, "n"), (1 - level) / 2
         lower = scipy.special.betaincinv(events, n - events + 1, tail)
         upper = scipy.special.betaincinv(events + 1, n - events, 1 - tail)

@@ -42,6 +42,7 @@ class Continuous(Endpoint):
     parameter: ClassVar[str] = "mean"
     link_parameter: ClassVar[str] = "mean"
     outcome_noun: ClassVar[str] = "observed mean"
+    limits_method: ClassVar[str] = "normal-theory"
 
     @property
     def summary_columns(self) -> Mapping[str, Kind]:

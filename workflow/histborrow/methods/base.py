@@ -62,11 +62,17 @@ class Scenario(Model):
     robust: Robust | None = None
 
     noun: ClassVar[str]  # the method's name in the report
+    settings_in_name: ClassVar[int] = 0  # how many of its settings always follow that name
     formula: ClassVar[str]  # HTML
     explanation: ClassVar[str]
     citation: ClassVar[str | None] = None  # a key of the report's references
     uses_history: ClassVar[bool] = True
     quotable: ClassVar[bool] = False  # whether to approximate it by a short mixture
+
+    @property
+    def robust_noun(self) -> str:
+        """Its name with a vague part mixed in."""
+        return f"robust {self.noun}"
 
     @property
     def tuning(self) -> str | None:
@@ -92,6 +98,7 @@ class Scenario(Model):
 
     def conjugate_priors(self) -> Iterator[tuple[str, Prior]]:
         """The keys and priors that must be of the endpoint's family."""
+        yield from ((f"priors.{arm}", prior) for arm, prior in (self.priors or Priors()).stated)
         if self.robust:
             yield "robust.prior", self.robust.prior
 

@@ -16,6 +16,10 @@ class NoBorrowing(Scenario):
     explanation: ClassVar[str] = "The history is not used."
     uses_history: ClassVar[bool] = False
 
+    @property
+    def robust_noun(self) -> str:
+        return "no borrowing, with a vague part"
+
     def informative(self, history: History) -> Distribution:
         return history.baseline
 

@@ -26,6 +26,7 @@ class Power(Scenario):
     ]
 
     noun: ClassVar[str] = "power prior"
+    settings_in_name: ClassVar[int] = 1
     formula: ClassVar[str] = (
         "π(θ) ∝ π<sub>0</sub>(θ) ∏<sub><i>j</i></sub> <i>L<sub>j</sub></i>(θ)<sup><i>w</i></sup>"
     )

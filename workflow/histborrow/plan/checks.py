@@ -1,11 +1,11 @@
 """Whether the plan's keys agree with each other, and with the studies in the data."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias
 
 from histborrow.endpoints.continuous import Continuous
 from histborrow.errors import listing, suggestion
-from histborrow.plan.priors import Prior, Priors
+from histborrow.methods.base import Scenario
 from histborrow.plan.schema import REFERENCE, Plan
 from histborrow.labels import among, same_label
 
@@ -18,15 +18,22 @@ def plan_problems(plan: Plan) -> Problems:
         yield from check(plan)
 
 
-def study_problems(plan: Plan, studies: Sequence[str]) -> Problems:
-    """Places where the plan names historical studies wrongly."""
+def _unknown_studies(key: str, labels: Iterable[str], studies: Sequence[str]) -> Problems:
+    for label in labels:
+        if not among(label, studies):
+            yield key, f"The history has no study '{label}'. {suggestion(label, studies)}"
 
-    def unknown(key: str, labels: Sequence[str]) -> Problems:
-        for label in labels:
-            if not among(label, studies):
-                yield key, f"The history has no study '{label}'. {suggestion(label, studies)}"
 
-    yield from unknown("evidence.sources", list(plan.evidence.sources))
+def scenario_study_problems(name: str, scenario: Scenario, studies: Sequence[str]) -> Problems:
+    """Places where a scenario names historical studies wrongly."""
+    yield from _unknown_studies(f"scenarios.{name}.studies", scenario.studies or [], studies)
+    for key, problem in scenario.problems(scenario.studies or studies):
+        yield f"scenarios.{name}.{key}", problem
+
+
+def evidence_problems(plan: Plan, studies: Sequence[str]) -> Problems:
+    """Places where the sponsor's account of the sources does not fit the data."""
+    yield from _unknown_studies("evidence.sources", plan.evidence.sources, studies)
     for exclusion in plan.evidence.excluded or []:
         if among(exclusion.name, studies):
             yield (
@@ -34,10 +41,6 @@ def study_problems(plan: Plan, studies: Sequence[str]) -> Problems:
                 f"'{exclusion.name}' is listed as excluded, but is in the historical data. "
                 "Drop its rows with `where`, or take it off this list.",
             )
-    for name, scenario in plan.scenarios.items():
-        yield from unknown(f"scenarios.{name}.studies", scenario.studies or [])
-        for key, problem in scenario.problems(scenario.studies or studies):
-            yield f"scenarios.{name}.{key}", problem
 
 
 def _arms(plan: Plan) -> Problems:
@@ -76,9 +79,8 @@ def _priors(plan: Plan) -> Problems:
         yield "priors.control", "This key is required: no prior has a default."
     if plan.priors.treatment is None and plan.arms.treatment is not None:
         yield "priors.treatment", "This key is required: no prior has a default."
-    stated = list(_arm_priors("priors", plan.priors))
+    stated = [(f"priors.{arm}", prior) for arm, prior in plan.priors.stated]
     for name, scenario in plan.scenarios.items():
-        stated += _arm_priors(f"scenarios.{name}.priors", scenario.priors)
         stated += [(f"scenarios.{name}.{key}", p) for key, p in scenario.conjugate_priors()]
     endpoint = plan.endpoint
     for key, prior in stated:
@@ -88,12 +90,6 @@ def _priors(plan: Plan) -> Problems:
                 f"A {endpoint.type} endpoint takes a {endpoint.family} prior, "
                 f"not a {prior.family} one.",
             )
-
-
-def _arm_priors(key: str, priors: Priors | None) -> Iterator[tuple[str, Prior]]:
-    for arm, prior in priors or ():
-        if isinstance(prior, Prior):
-            yield f"{key}.{arm}", prior
 
 
 def _scenarios(plan: Plan) -> Problems:

@@ -83,6 +83,11 @@ class Priors(Model):
     treatment: Prior | None = None
     rationale: Prose = None
 
+    @property
+    def stated(self) -> list[tuple[str, Prior]]:
+        """The priors that are given, by key."""
+        return [(key, prior) for key, prior in self if isinstance(prior, Prior)]
+
 
 class TauDistribution(Model):
     """A prior on tau; gamma_precision is one on 1/tau²."""

@@ -128,7 +128,6 @@ class Plan(Specification):
     def analysis(self, name: str) -> Analysis:
         """One scenario, with its own priors in place of the plan's."""
         scenario = self.all_scenarios[name]
-        own = {} if scenario.priors is None else dict(scenario.priors)
-        priors = self.priors.model_copy(update={k: v for k, v in own.items() if v is not None})
+        priors = self.priors.model_copy(update=dict((scenario.priors or Priors()).stated))
         shared = {key: getattr(self, key) for key in Specification.model_fields}
         return Analysis(**shared | {"priors": priors}, scenario=scenario)

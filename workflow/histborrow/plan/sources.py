@@ -1,10 +1,14 @@
 """Where the data are."""
 
+import re
 from typing import Annotated, TypeAlias
 
 from pydantic import BeforeValidator, Field
 
+from histborrow.labels import column_key
 from histborrow.plan.fields import Label, Model, OneOrMore, Text
+
+_IDENTIFIER = re.compile(r"(u?subj(ect)?|pat(ient)?|pt|participant|person)?_?(id|no|number)?|mrn")
 
 
 class Source(Model):
@@ -15,6 +19,13 @@ class Source(Model):
     columns: dict[Label, Label] = {}
     study: Label | None = None
     decimal: Annotated[str, Field(pattern=r"^[.,]$")] | None = None
+
+    @property
+    def identifying_filters(self) -> list[str]:
+        """The columns under `where` that hold subjects' identifiers, by mapping or by name."""
+        subject = column_key(self.columns.get("subject", "subject"))
+        keys = {name: column_key(name) for name in self.where}
+        return [name for name, key in keys.items() if key == subject or _IDENTIFIER.fullmatch(key)]
 
 
 def _from_path(value: object) -> object:

@@ -1,0 +1,71 @@
+# The default study. Every key is explained in docs/plan.md.
+study:
+  id: spondylitis
+  title: Secukinumab in ankylosing spondylitis
+  registration: NCT00809159
+  indication: Active ankylosing spondylitis
+  phase: Proof of concept
+  note: >-
+    This is a re-analysis of published summary data, made to demonstrate the software. It is not
+    the trial's own plan or report, and the trial's investigators and sponsor had no part in it.
+    The reasons given in it are those of the re-analysis.
+  objective: Does secukinumab raise the ASAS20 response at week 6 above that on placebo?
+stage: final
+
+endpoint:
+  name: ASAS20 response at week 6
+  type: binary
+  better: higher
+  definition: >-
+    A response is an improvement of 20% on the criteria of the Assessment of SpondyloArthritis
+    international Society.
+estimand:
+  population: Patients aged 18 to 65 with active ankylosing spondylitis.
+  treatment: Two intravenous doses of secukinumab 10 mg/kg, three weeks apart, against placebo.
+  variable: ASAS20 response at week 6.
+  summary: Difference in the probability of response.
+arms: {control: Placebo, treatment: Secukinumab}
+
+data:
+  historical: data/spondylitis/historical.csv
+  current: data/spondylitis/current.csv
+evidence:
+  rationale: >-
+    The trial randomized four patients to secukinumab for each one to placebo, so its own placebo
+    arm is too small to estimate the placebo response well.
+  citation: >-
+    Placebo arms of earlier trials, as used by Baeten et al., Lancet 2013;382:1705–1713, and
+    distributed with the R package RBesT.
+  trial_citation: >-
+    Baeten et al., Lancet 2013;382:1705–1713. These counts reproduce its published estimates.
+  comparability:
+    treatment: Placebo, as in this trial.
+    region: This trial had eight centres, in Germany, the Netherlands and the United Kingdom. The
+      regions of the earlier trials are not in the summary data.
+
+priors:
+  control: {beta: [1, 1]}
+  treatment: {beta: [0.5, 1]}
+  rationale: Each is worth two patients or fewer.
+decision:
+  effect: difference
+  success:
+    - {name: superiority, margin: 0, probability: 0.95}
+
+primary: robust_map
+scenarios:
+  none: {method: none}
+  weak: {method: power, weight: 0.05}
+  moderate: {method: power, weight: 0.25}
+  pooled: {method: power, weight: 1}
+  learned: {method: normalized_power, weight: {beta: [1, 1]}}
+  commensurate: {method: commensurate, tau: {half_normal: 0.5}}
+  map: {method: map, tau: {half_normal: 1}, mean: {normal: [0, 2]}}
+  robust_map:
+    method: map
+    tau: {half_normal: 1}
+    mean: {normal: [0, 2]}
+    robust: {vague_weight: 0.2, prior: {beta: [1, 1]}}
+    rationale: >-
+      Eight studies allow the heterogeneity between them to be estimated, and the vague part lets
+      the analysis discount them if this trial's controls differ.

@@ -1,0 +1,40 @@
+"""The literature that the report cites for its methods."""
+
+REFERENCES = {
+    "box1980": "Box GEP. Sampling and Bayes' inference in scientific modelling and robustness. "
+    "J R Stat Soc A 1980;143:383–430.",
+    "duan2006": "Duan Y, Ye K, Smith EP. Evaluating water quality using power priors to "
+    "incorporate historical information. Environmetrics 2006;17:95–106.",
+    "fda2010": "US Food and Drug Administration. Guidance for the use of Bayesian statistics in "
+    "medical device clinical trials. February 2010.",
+    "fda2026": "US Food and Drug Administration. Use of Bayesian methodology in clinical trials "
+    "of drug and biological products. Draft guidance, January 2026.",
+    "hobbs2011": "Hobbs BP, Carlin BP, Mandrekar SJ, Sargent DJ. Hierarchical commensurate and "
+    "power prior models for adaptive incorporation of historical information in clinical trials. "
+    "Biometrics 2011;67:1047–1056.",
+    "ibrahim2000": "Ibrahim JG, Chen MH. Power prior distributions for regression models. "
+    "Stat Sci 2000;15:46–60.",
+    "morita2008": "Morita S, Thall PF, Müller P. Determining the effective sample size of a "
+    "parametric prior. Biometrics 2008;64:595–602.",
+    "neuenschwander2010": "Neuenschwander B, Capkun-Niggli G, Branson M, Spiegelhalter DJ. "
+    "Summarizing historical information on controls in clinical trials. Clin Trials 2010;7:5–18.",
+    "neuenschwander2020": "Neuenschwander B, Weber S, Schmidli H, O'Hagan A. Predictively "
+    "consistent prior effective sample sizes. Biometrics 2020;76:578–587.",
+    "pocock1976": "Pocock SJ. The combination of randomized and historical controls in clinical "
+    "trials. J Chronic Dis 1976;29:175–188.",
+    "schmidli2014": "Schmidli H, Gsteiger S, Roychoudhury S, O'Hagan A, Spiegelhalter D, "
+    "Neuenschwander B. Robust meta-analytic-predictive priors in clinical trials with historical "
+    "control information. Biometrics 2014;70:1023–1032.",
+}
+
+ABBREVIATIONS = {
+    "CI": "confidence interval",
+    "CrI": "credible interval, equal-tailed",
+    "ELIR": "expected local information ratio",
+    "ESS": "effective sample size",
+    "FDA": "US Food and Drug Administration",
+    "MAP": "meta-analytic-predictive",
+    "N(m, s²)": "normal distribution with mean m and standard deviation s",
+    "SD": "standard deviation",
+    "SHA-256": "secure hash algorithm, 256 bits",
+}

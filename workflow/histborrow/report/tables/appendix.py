@@ -1,0 +1,58 @@
+"""Tables that let a reader check the computation."""
+
+from histborrow import wording
+from histborrow.report.cells import Cell, Num, Places, Table
+from histborrow.report.view import Fitted, View
+from histborrow.versions import DRAWING, versions
+
+_FLOOR = 1e-12
+
+
+def numerical_error(view: View) -> Table | None:
+    """How far the results moved at the last refinement."""
+
+    def cells(scenario: Fitted) -> list[Cell]:
+        errors = [scenario["numerical_error"][kind] for kind in ("probability", "summary", "ess")]
+        shown = [f"{max(error, _FLOOR):.0E}".replace("-0", "-").replace("-", wording.MINUS) for error in errors]
+        return [Num("<" * (error < _FLOOR) + text) for error, text in zip(errors, shown, strict=True)]
+
+    header = ["Probabilities, absolute", "Summaries, relative to the interval", "ESS, relative"]
+    return view.by_scenario("Estimated numerical error", header, cells)
+
+
+def software(view: View) -> Table:
+    """The versions that computed the results, and those that drew them."""
+    computing = view.results["provenance"]["software"]
+    rows = [
+        [use, ", ".join(f"{name}\N{NO-BREAK SPACE}{version}" for name, version in found.items())]
+        for use, found in (("Computation", computing), ("Report", versions(DRAWING)))
+    ]
+    return Table("Software versions", ["Use", "Software"], rows)
+
+
+def hashes(view: View) -> Table:
+    """The hash of every file that was read."""
+    provenance = view.results["provenance"]
+    files = {provenance["plan_file"]: provenance["plan_sha256"]} | provenance["data_sha256"]
+    return Table("SHA-256 hashes of the plan and the data", ["File", "Hash"], list(files.items()))
+
+
+def guidance(view: View) -> Table:
+    """Where each topic that the guidances ask about is found."""
+    topics = {
+        "Estimand, model and likelihood": ["estimand"],
+        "Success criteria and their reasons": ["rule"] if view.criteria else [],
+        "Priors, their construction and their reasons": ["scenarios", "reasons", "priors"],
+        "External data: search, exclusions and relevance": ["sources", "comparability"],
+        "Influence of the prior": ["priors", "ess"],
+        "Prior–data conflict": ["conflict"],
+        "Posterior results and model checks": ["primary"],
+        "Sensitivity to the prior": ["sensitivity"],
+        "Operating characteristics": [],
+        "Software, computation and its accuracy": ["computation"],
+    }
+    rows: list[list[Cell]] = [
+        [topic, Places(anchors) if anchors else "Not in this report"]
+        for topic, anchors in topics.items()
+    ]
+    return Table("Where the guidances' topics are covered", ["Topic", "Place"], rows)

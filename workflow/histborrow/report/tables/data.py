@@ -1,0 +1,119 @@
+"""Tables of the data and where they come from."""
+
+from collections.abc import Callable
+
+from histborrow.files import Json
+from histborrow.labels import label_key
+from histborrow.plan.prose import Provenance
+from histborrow.report.cells import Cell, Num, Table
+from histborrow.report.naming import capitalized
+from histborrow.report.scales import WHOLE, Scale
+from histborrow.report.tables.plan import NOT_PROVIDED
+from histborrow.report.view import View
+
+COMPARABILITY = {
+    "treatment": "Same control treatment",
+    "eligibility": "Recent, with the same eligibility",
+    "evaluation": "Same methods of evaluation",
+    "characteristics": "Comparable patient characteristics",
+    "investigators": "Same organization and investigators",
+    "other_differences": "No other reason to expect a difference",
+    "estimand": "Estimand",
+    "follow_up": "Follow-up",
+    "region": "Region",
+    "background_care": "Background care",
+    "overall": "Overall judgement",
+}
+
+
+def files(view: View) -> Table:
+    """What became of every row."""
+    rows = []
+    for account, (_, source) in zip(view.data["files"], view.plan.sources, strict=True):
+        kept = "; ".join(f"{name} = {', '.join(values)}" for name, values in source.where.items())
+        what = f"{'History' if account['role'] == 'historical' else 'Trial'}, {account['layout']}"
+        counts = [WHOLE.number(account[key]) for key in ("read", "filtered", "analysed")]
+        rows.append([account["path"], what, kept or "All", *counts])
+    header = ["File", "Content", "Rows kept", "Read", "Filtered out", "Analysed"]
+    return Table("Rows read, filtered and analysed", header, rows)
+
+
+def labelled_groups(view: View) -> list[tuple[str, Json]]:
+    """The historical studies, then the trial's arms."""
+    arms = [(f"This trial: {g['label']}", g) for g in (view.control, view.treatment) if g]
+    return [(study["label"], study) for study in view.data["historical"]] + arms
+
+
+def groups(view: View) -> Table:
+    """Each study and arm, with whichever statistics the data have."""
+    scale, everyone = view.parameter, labelled_groups(view)
+    statistics: dict[str, tuple[str, Callable[[float | None], Num]]] = {
+        "year": ("Year", lambda year: Num(WHOLE.number(year).replace(",", ""))),
+        "n": ("Patients", WHOLE.number),
+        "events": ("Events", WHOLE.number),
+        "sd": ("SD", scale.number),
+        "skewness": ("Skewness", Scale(2).number),
+        "outliers": ("Outliers", WHOLE.number),
+    }
+    shown = {k: v for k, v in statistics.items() if any(g[k] is not None for _, g in everyone)}
+    rows: list[list[Cell]] = [
+        [label, *(show(group[key]) for key, (_, show) in shown.items()), scale.estimate(group, "value")]
+        for label, group in everyone
+    ]
+    estimate = f"{scale.headed('Observed ' + view.endpoint.parameter)} ({view.level} CI)"
+    header = ["Source", *(name for name, _ in shown.values()), estimate]
+    notes = [f"{capitalized(view.endpoint.limits_method)} limits, each group on its own."]
+    if "outliers" in shown:
+        notes.append(
+            "Outliers lie over three interquartile ranges beyond a quartile, and stay in the "
+            "analysis. Skewness and outliers need the rows of at least eight patients."
+        )
+    return Table("The historical controls and the trial's arms", header, rows, notes)
+
+
+def _sources(view: View) -> list[tuple[str, Provenance]]:
+    stated = {label_key(label): source for label, source in view.plan.evidence.sources.items()}
+    labels = [study["label"] for study in view.data["historical"]]
+    return [(label, stated.get(label_key(label), Provenance())) for label in labels]
+
+
+def _grouped(view: View, statement: Callable[[Provenance], str | None]) -> list[list[str]]:
+    """Each distinct statement once, beside the studies that it is made of."""
+    sources, studies = _sources(view), dict[str, list[str]]()
+    for label, source in sources:
+        studies.setdefault(statement(source) or NOT_PROVIDED, []).append(label)
+    return [
+        ["All studies" if len(labels) == len(sources) > 1 else ", ".join(labels), text]
+        for text, labels in studies.items()
+    ]
+
+
+def provenance(view: View) -> Table | None:
+    """The citation of each source."""
+    evidence = view.plan.evidence
+    rows = _grouped(view, lambda source: source.citation or evidence.citation)
+    if view.control or view.treatment:
+        rows.append(["This trial", evidence.trial_citation or NOT_PROVIDED])
+    given = any(text != NOT_PROVIDED for _, text in rows)
+    return Table("Provenance of the data", ["Source", "Provenance"], rows) if given else None
+
+
+def excluded_sources(view: View) -> Table | None:
+    """Sources that the sponsor left out."""
+    rows = [[e.name, e.reason or NOT_PROVIDED] for e in view.plan.evidence.excluded or []]
+    return Table("Sources considered and excluded", ["Source", "Reason"], rows) if rows else None
+
+
+def comparability(view: View) -> Table | None:
+    """The sponsor's statement on each criterion."""
+    common = view.plan.evidence.comparability
+
+    def statements(key: str) -> list[list[str]]:
+        return _grouped(view, lambda s: getattr(s.comparability, key) or getattr(common, key))
+
+    rows = [[label, *row] for key, label in COMPARABILITY.items() for row in statements(key)]
+    if all(text == NOT_PROVIDED for *_, text in rows):
+        return None
+    header = ["Criterion", "Source", "The sponsor's statement"]
+    notes = ["The first six criteria are Pocock's."]
+    return Table("Comparability of the historical sources with this trial", header, rows, notes)

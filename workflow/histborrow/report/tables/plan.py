@@ -1,0 +1,59 @@
+"""Tables of what the plan says."""
+
+from histborrow import wording
+from histborrow.report.cells import Num, Table
+from histborrow.report.naming import capitalized
+from histborrow.report.view import Fitted, View
+
+NOT_PROVIDED = "Not provided"
+_ATTRIBUTES = {
+    "population": "Population",
+    "treatment": "Treatment conditions",
+    "variable": "Variable",
+    "intercurrent_events": "Intercurrent events",
+    "summary": "Population-level summary",
+}
+
+
+def estimand(view: View) -> Table | None:
+    """Only if the plan gives an attribute; otherwise a sentence says that it does not."""
+    given = {label: getattr(view.plan.estimand, key) for key, label in _ATTRIBUTES.items()}
+    rows = [[label, text or NOT_PROVIDED] for label, text in given.items()]
+    header = ["Attribute", "As the sponsor states it"]
+    return Table("The estimand", header, rows) if any(given.values()) else None
+
+
+def decision_rule(view: View) -> Table | None:
+    """Each criterion with its threshold."""
+    rows = [
+        [
+            f"{rule}: {criterion.name}" if criterion.name else rule,
+            capitalized(view.claim(criterion, no_go=rule == "No-go")),
+            Num(wording.stated(criterion.probability)),
+        ]
+        for rule, criteria in (("Success", view.criteria), ("No-go", view.no_go))
+        for criterion in criteria
+    ]
+    header = ["Criterion", "Event", "Posterior probability must exceed"]
+    return Table("The decision rule", header, rows) if rows else None
+
+
+def scenarios(view: View) -> Table | None:
+    """Every scenario's method and all its priors."""
+
+    def cells(scenario: Fitted) -> list[str]:
+        spec = scenario.spec
+        settings = [spec.noun, *spec.settings()]
+        if spec.robust:
+            weight = wording.stated(spec.robust.vague_weight)
+            settings.append(f"vague part {spec.robust.prior} with weight {weight}")
+        for arm, prior in spec.priors.stated if spec.priors else ():
+            settings.append(f"own {arm} prior {prior}")
+        everything = "All" if spec.uses_history else "None"
+        studies = ", ".join(scenario["studies"]) if spec.studies and spec.uses_history else everything
+        return [capitalized("; ".join(settings)), studies]
+
+    table = view.by_scenario("The scenarios", ["Method and priors", "Studies used"], cells)
+    assert table
+    table.notes.append("Here and in later tables, the primary analysis is in bold.")
+    return table

@@ -1,0 +1,74 @@
+"""Tables of the priors."""
+
+from histborrow import wording
+from histborrow.plan.priors import Component
+from histborrow.report.cells import Cell, Num, Table
+from histborrow.report.naming import capitalized
+from histborrow.report.scales import chance
+from histborrow.report.view import Fitted, View
+
+NO_MOMENT = (
+    "A dash marks a mean or SD that does not exist, because the tails are too heavy for its "
+    "integral to converge, or a value too extreme to be represented."
+)
+
+
+def noting_gaps(table: Table | None, note: str = NO_MOMENT) -> Table | None:
+    """The table, with the reason for its dashes if it has any."""
+    if table and table.has_gaps:
+        table.notes.append(note)
+    return table
+
+
+def prior_summaries(view: View) -> Table | None:
+    """Each prior, and what it predicts."""
+    scale, n = view.parameter, view.primary["predictive"]["prior"]["n"]
+
+    def cells(scenario: Fitted) -> list[Cell]:
+        prior, predicted = scenario["prior"], scenario["predictive"]["prior"]
+        moments = [scale.number(prior[key]) for key in ("mean", "sd")]
+        return [*moments, scale.estimate(prior), view.outcome.interval(predicted)]
+
+    header = [
+        *map(scale.headed, ("Mean", "SD")),
+        f"{scale.headed('Median')} ({view.level} CrI)",
+        f"Predicted {view.endpoint.outcome_noun} in {wording.counted(n, 'control')} ({view.level})",
+    ]
+    caption = f"Priors for the control {view.endpoint.parameter}, and prior predictive intervals"
+    return noting_gaps(view.by_scenario(caption, header, cells))
+
+
+def induced_priors(view: View) -> Table | None:
+    """What the priors say of the effect before any trial data."""
+    if view.effect is None:
+        return None
+
+    def cells(scenario: Fitted) -> list[Cell]:
+        chances = map(chance, scenario.get("prior_probabilities") or [])
+        return [view.estimand.estimate(scenario["prior_effect"]), *chances]
+
+    header = [view.target_header, *(f"Prior {name}" for name in view.chance_headers)]
+    return noting_gaps(view.by_scenario("The prior induced on the effect", header, cells))
+
+
+def quotable_mixtures(view: View) -> Table | None:
+    """Short mixtures close to the MAP and commensurate priors."""
+
+    def cells(scenario: Fitted) -> list[Cell] | None:
+        if not (mixture := scenario.get("mixture")):
+            return None
+        parts = [Component.model_validate(part) for part in mixture["components"]]
+        text = " + ".join(
+            f"{wording.stated(part.weight)} × {part}".replace(" ", "\N{NO-BREAK SPACE}")
+            for part in parts
+        )
+        return [text, Num(wording.probability(mixture["distance"], decimals=4))]
+
+    caption = capitalized(f"{view.endpoint.family} mixtures that approximate the exact priors")
+    table = view.by_scenario(caption, ["Mixture", "Distance"], cells)
+    if table:
+        table.notes.append(
+            "The distance is the largest gap between the distribution functions of the mixture, as "
+            "printed, and of the exact prior. A robust prior's vague part is not included."
+        )
+    return table

@@ -1,0 +1,13 @@
+rule ingest_data:
+    input:
+        # The output's name holds the files' hashes, so their modification times do not matter.
+        lambda wildcards: [ancient(path) for path in RUN.data_sha256],
+    output:
+        RUN.harmonized,
+    log:
+        LOGS / "ingest_data.log",
+    params:
+        ingestion=lambda wildcards: RUN.ingestion,
+        hashes=lambda wildcards: RUN.data_sha256,
+    script:
+        "../scripts/ingest_data.py"

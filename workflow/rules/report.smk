@@ -1,0 +1,38 @@
+rule write_tables:
+    input:
+        rules.collect_results.output,
+    output:
+        directory(RUN.reports / "tables"),
+    log:
+        LOGS / "write_tables.log",
+    params:
+        digest=RUN.rendered.name,
+    script:
+        "../scripts/write_tables.py"
+
+
+rule draw_figures:
+    input:
+        rules.collect_results.output,
+    output:
+        directory(RUN.reports / "figures"),
+    log:
+        LOGS / "draw_figures.log",
+    params:
+        digest=RUN.rendered.name,
+    script:
+        "../scripts/draw_figures.py"
+
+
+rule render_report:
+    input:
+        results=rules.collect_results.output[0],
+        tables=rules.write_tables.output[0],
+        figures=rules.draw_figures.output[0],
+    output:
+        pdf=RUN.reports / "report.pdf",
+        rendered=touch(RUN.rendered),
+    log:
+        LOGS / "render_report.log",
+    script:
+        "../scripts/render_report.py"

@@ -1,0 +1,11 @@
+"""Draw every figure as an SVG file."""
+
+from typing import TYPE_CHECKING
+
+from histborrow.pipeline import jobs
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with jobs.logged(snakemake.log[0]):
+    jobs.draw_figures(snakemake.input[0], snakemake.output[0])

@@ -1,0 +1,11 @@
+"""Render the PDF."""
+
+from typing import TYPE_CHECKING
+
+from histborrow.pipeline import jobs
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with jobs.logged(snakemake.log[0]):
+    jobs.render_report(snakemake.input.results, snakemake.input.figures, snakemake.output.pdf)
