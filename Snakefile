@@ -1,8 +1,7 @@
-"""histborrow: from an analysis plan to a report.
-
-The plan is config/config.yaml, or the file given with --configfile. It is read whole from that one
-file, not through Snakemake's `config`, which would merge one plan into another.
-"""
+# histborrow: from an analysis plan to a report.
+#
+# The plan is config/config.yaml, or the file given with --configfile. It is read whole from that
+# one file, not through Snakemake's `config`, which would merge one plan into another.
 
 import sys
 from pathlib import Path

@@ -32,12 +32,12 @@ def read_bytes(path: Path, most: int, error: type[HistborrowError]) -> bytes:
 
 def as_text(content: bytes, name: str, error: type[HistborrowError]) -> str:
     """Text saved as UTF-8, UTF-16 or Windows-1252."""
-    from charset_normalizer import from_bytes
+    from bs4.dammit import UnicodeDammit
 
-    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if match is None:
+    text = UnicodeDammit(content, ["utf-8"], user_encodings=["windows-1252"]).unicode_markup
+    if text is None or "\0" in text:
         raise error(f"{name}: this is not a text file. Save it as UTF-8 text.")
-    return str(match)
+    return text
 
 
 def sha256(content: bytes) -> str:

@@ -6,7 +6,7 @@ from importlib import metadata
 
 from histborrow import __version__
 
-COMPUTING = ("numpy", "scipy", "pandas", "pydantic", "ruamel.yaml", "charset-normalizer")
+COMPUTING = ("numpy", "scipy", "pandas", "pydantic", "ruamel.yaml", "beautifulsoup4")
 DRAWING = ("matplotlib", "jinja2", "weasyprint", "fonttools", "pydyf")
 
 

@@ -8,4 +8,10 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with jobs.logged(snakemake.log[0]):
-    jobs.collect_results(snakemake.params.plan, snakemake.params.provenance, snakemake.input.harmonized, snakemake.input.fits, snakemake.output[0])
+    jobs.collect_results(
+        snakemake.params.plan,
+        snakemake.params.provenance,
+        snakemake.input.harmonized,
+        snakemake.input.fits,
+        snakemake.output[0],
+    )

@@ -47,4 +47,6 @@ def effect_curve(comparison: Comparison) -> Json:
     edges = centre + spread * np.sinh(np.linspace(ends[0], ends[1], 2 * _EVEN))
     mass = np.maximum(np.diff(comparison.cdf(np.zeros(len(edges), int), edges)), 0)
     with np.errstate(invalid="ignore", divide="ignore"):
-        return _curve(comparison.effect.natural((edges[1:] + edges[:-1]) / 2), mass / np.diff(edges))
+        return _curve(
+            comparison.effect.natural((edges[1:] + edges[:-1]) / 2), mass / np.diff(edges)
+        )

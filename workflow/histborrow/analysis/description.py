@@ -18,7 +18,8 @@ def describe(data: StudyData, endpoint: Endpoint, level: float) -> Json:
     def described(groups: Sequence[Group]) -> list[Json]:
         estimates = np.column_stack(endpoint.estimates(groups, level)).tolist()
         return [
-            group.model_dump() | {"amount": endpoint.amount(group), "value": value, "lower": lower, "upper": upper}
+            group.model_dump()
+            | {"amount": endpoint.amount(group), "value": value, "lower": lower, "upper": upper}
             for group, (value, lower, upper) in zip(groups, estimates, strict=True)
         ]
 

@@ -8,7 +8,7 @@ from histborrow.distributions.base import Distribution, Mixture
 from histborrow.distributions.conjugate import Conjugate
 from histborrow.distributions.links import Link
 from histborrow.distributions.shape import LEFT, RIGHT, Tail
-from histborrow.distributions.summary import whole_line
+from histborrow.distributions.summary import capped_exp, whole_line
 from histborrow.numerics.arrays import Array, exp, log_sum
 from histborrow.numerics.precision import tolerance
 from histborrow.numerics.roots import solve_bracketed
@@ -36,7 +36,7 @@ def elir(prior: Distribution, link: Link) -> float:
         return math.inf
     # A mixture's curvature is the mean of its parts' less the variance of their slopes.
     within = sum(weight * _part_elir(part, link) for weight, part in prior.parts)
-    if isinstance(prior, Mixture) and len(prior.parts) > 1:
+    if isinstance(prior, Mixture) and len(prior.parts) > 1 and math.isfinite(within):
         return within - _slope_variance(prior, link)
     return within
 
@@ -59,7 +59,8 @@ def _part_elir(part: Distribution, link: Link) -> float:
 
     def ratio(theta: Array) -> Array:
         inside = np.clip(theta, lower, upper)
-        return -part.derivative(inside, 2) * exp(part.log_density(theta) - link.log_slope(inside))
+        weight = capped_exp(part.log_density(theta) - link.log_slope(inside))
+        return np.asarray(-part.derivative(inside, 2) * weight)
 
     return whole_line(ratio, part, 100 * tolerance(), linear=not any(link.vanishing))
 
@@ -84,7 +85,7 @@ def _slope_variance(prior: Mixture, link: Link) -> float:
         slopes = np.array([part.derivative(theta, 1) for _, part in prior.parts])
         total = np.zeros(theta.shape)
         for k in range(1, len(terms)):
-            pairs = exp(np.minimum(terms[k] + terms[:k] - offset, 600))
+            pairs = capped_exp(terms[k] + terms[:k] - offset)
             total += (pairs * (slopes[k] - slopes[:k]) ** 2).sum(axis=0)
         return total
 

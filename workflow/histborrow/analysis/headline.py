@@ -1,7 +1,6 @@
-"""A scenario's headline numbers, each computed at two tolerances to estimate its error."""
+"""A scenario's headline numbers."""
 
 import math
-from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -19,56 +18,9 @@ from histborrow.distributions.summary import (
     summarize,
     within,
 )
-from histborrow.errors import NumericalError
 from histborrow.files import Json
 from histborrow.numerics.arrays import vector
-from histborrow.numerics.precision import refined
 from histborrow.plan.decision import Query
-
-# The most that refining may move a probability; a summary, relative to its interval; and an
-# effective sample size, relative to itself.
-ALLOWED = {"probability": 2e-7, "summary": 1e-5, "ess": 1e-3}
-_FINEST_LEVEL = 3
-
-
-def settled(compute: Callable[[int], Json]) -> Json:
-    """The results of `compute(level)`, once a tighter tolerance no longer changes them."""
-    coarse = compute(0)
-    for level in range(1, _FINEST_LEVEL + 1):
-        with refined(level):
-            fine = compute(level)
-        errors = dict.fromkeys(ALLOWED, 0.0)
-        for kind, change in _changes(coarse, fine):
-            errors[kind] = max(errors[kind], change)
-        if all(errors[kind] <= allowed for kind, allowed in ALLOWED.items()):
-            return fine | {"numerical_error": errors | {"refinements": level}}
-        coarse = fine
-    worst = max(errors, key=lambda kind: errors[kind] / ALLOWED[kind])
-    raise NumericalError(f"a {worst} still moved by {errors[worst]:.1g} at the finest tolerance")
-
-
-def _changes(coarse: object, fine: object, kind: str = "probability") -> Iterator[tuple[str, float]]:
-    if isinstance(coarse, dict) and isinstance(fine, dict):
-        if "median" in fine:
-            yield "summary", _summary_change(coarse, fine)
-            return
-        for key, value in fine.items():
-            yield from _changes(coarse.get(key), value, "ess" if key == "ess" else kind)
-    elif isinstance(coarse, list) and isinstance(fine, list):
-        for pair in zip(coarse, fine, strict=True):
-            yield from _changes(*pair, kind)
-    elif isinstance(coarse, float) and isinstance(fine, float):
-        yield kind, abs(coarse - fine) / (max(abs(fine), 10.0) if kind == "ess" else 1.0)
-
-
-def _summary_change(coarse: Summary, fine: Summary) -> float:
-    pairs = [(coarse[key], value) for key, value in fine.items()]
-    width = (fine["upper"] or 0.0) - (fine["lower"] or 0.0)
-    scale = max(width, fine.get("sd") or 0.0, 1e-9 * abs(fine["median"] or 0.0), 1e-300)
-    return max(
-        (abs(a - b) / max(scale, abs(b - (fine["median"] or 0.0))) for a, b in pairs if a and b),
-        default=0.0,
-    )
 
 
 def headline(trial: Trial) -> Json:
@@ -129,7 +81,9 @@ def _sizes(trial: Trial, prior: Summary) -> Json:
     return {
         "unit": endpoint.ess_unit,
         "nominal": trial.scenario.nominal_size(trial.history),
-        "moment": None if mean is None or not sd else finite(unit * endpoint.conjugate_size(mean, sd**2)),
+        "moment": None
+        if mean is None or not sd
+        else finite(unit * endpoint.conjugate_size(mean, sd**2)),
         "elir": finite(unit * ess.elir(trial.prior, link)),
         "morita": finite(unit * ess.morita(trial.prior, link)),
         "borrowed": _borrowed(trial),

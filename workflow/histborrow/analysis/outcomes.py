@@ -6,8 +6,9 @@ from histborrow.analysis.predictive import Predictive
 from histborrow.analysis.trial import Trial
 from histborrow.distributions.batch import Batch
 from histborrow.distributions.likelihood import Likelihood
+from histborrow.distributions.links import LOGIT
 from histborrow.files import Json
-from histborrow.numerics.arrays import Array, log
+from histborrow.numerics.arrays import Array
 from histborrow.numerics.roots import solve_bracketed
 
 
@@ -39,12 +40,16 @@ def over_outcomes(trial: Trial, group: Likelihood, amount: float) -> Json:
     if robust and 0 < robust.vague_weight < 1:
         vague = posteriors.weights[:, -1]
         result |= {
-            "predictive": predictive * posteriors.weights[:, :-1].sum(axis=1) / (1 - robust.vague_weight),
+            "predictive": predictive
+            * posteriors.weights[:, :-1].sum(axis=1)
+            / (1 - robust.vague_weight),
             "vague_weight": vague,
             "history_prevails": _history_prevails(trial, data, vague),
         }
     elif robust:
-        result["predictive"] = np.exp(trial.informative.posteriors(data).log_evidence + data.log_maximum)
+        result["predictive"] = np.exp(
+            trial.informative.posteriors(data).log_evidence + data.log_maximum
+        )
     return result
 
 
@@ -53,7 +58,7 @@ def _maximum(trial: Trial, data: Likelihood, gains: Array, amount: float) -> tup
     best = int(gains.argmax())
     around = data.outcome[[max(best - 1, 0), min(best + 1, len(gains) - 1)]]
     if not data.discrete or np.ptp(around) > 2:
-        outcomes = np.append(np.linspace(*around, 33), data.outcome[best])
+        outcomes = np.append(np.linspace(around[0], around[1], 33), data.outcome[best])
         data = data.had(np.unique(np.round(outcomes)) if data.discrete else outcomes)
         gains = borrowed(trial, trial.prior.posteriors(data), data, amount)
     return float(gains.max()), float(data.outcome[gains.argmax()])
@@ -69,7 +74,7 @@ def _history_prevails(trial: Trial, data: Likelihood, vague: Array) -> list[floa
         return None
 
     def odds(weights: Array) -> Array:
-        return np.clip(log(weights) - log(1 - weights), -50, 50)
+        return LOGIT.of(weights).clip(-50, 50)
 
     def odds_at(_: Array, outcomes: Array) -> Array:
         return odds(trial.prior.posteriors(data.had(outcomes)).weights[:, -1])

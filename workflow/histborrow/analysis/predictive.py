@@ -74,6 +74,7 @@ class Predictive:
             lower = max(lower, min(ends[0], observed - 3 * spread, centre - 12 * spread))
             upper = max(ends[1], observed + 3 * spread, centre + 12 * spread)
         spread = max(spread, 1.0) if self.group.discrete else spread
-        steps = np.linspace(*np.arcsinh((vector([lower, upper]) - centre) / spread), _GRID_POINTS)
+        first, last = np.arcsinh((vector([lower, upper]) - centre) / spread)
+        steps = np.linspace(first, last, _GRID_POINTS)
         outcomes = centre + spread * np.sinh(steps)
         return np.unique(np.round(outcomes)) if self.group.discrete else outcomes

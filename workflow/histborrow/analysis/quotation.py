@@ -22,7 +22,7 @@ def quotable_mixture(prior: Distribution, family: type[Conjugate]) -> Json:
     theta = prior.densities.rough_quantiles(scipy.special.ndtr(probits))
     exact = prior.batch.cdf(ONLY, theta[None])[0]
     masses = np.gradient(exact)
-    fits = []
+    fits: list[Json] = []
     for size in range(1, _MOST_COMPONENTS + 1):
         parts = _rounded(_closest(prior, family, size, theta, masses))
         distance = float(np.abs(Mixture(parts).batch.cdf(ONLY, theta[None])[0] - exact).max())
@@ -54,7 +54,9 @@ def _closest(
         shares = np.exp(terms - fitted) * masses
         # A component's density depends on its own parameters only, so all move in one step.
         steps = 1e-6 * np.kron(np.eye(3), np.ones(size))[1:]
-        slopes = [(shares * (log_densities(x + step) - densities)).sum(axis=1) / 1e-6 for step in steps]
+        slopes = [
+            (shares * (log_densities(x + step) - densities)).sum(axis=1) / 1e-6 for step in steps
+        ]
         by_weight = shares.sum(axis=1) - np.exp(log_weights) * masses.sum()
         return -float(masses @ fitted), -np.concatenate([by_weight, *slopes])
 
@@ -69,4 +71,6 @@ def _rounded(parts: Sequence[tuple[float, Conjugate]]) -> list[tuple[float, Conj
     """Three-decimal weights that sum to 1, and parameters of a few digits."""
     weights = [round(float(weight), 3) for weight, _ in parts]
     weights[0] = round(1 - sum(weights[1:]), 3)
-    return [(w, part.rounded(_DIGITS)) for w, (_, part) in zip(weights, parts, strict=True) if w > 0]
+    return [
+        (w, part.rounded(_DIGITS)) for w, (_, part) in zip(weights, parts, strict=True) if w > 0
+    ]

@@ -1,8 +1,9 @@
 """Everything that results.json holds for one scenario."""
 
 from histborrow.analysis import curves
+from histborrow.analysis.accuracy import settled
 from histborrow.analysis.comparison import TwoArms
-from histborrow.analysis.headline import before_the_trial, headline, posterior, settled
+from histborrow.analysis.headline import before_the_trial, headline, posterior
 from histborrow.analysis.outcomes import over_outcomes
 from histborrow.analysis.predictive import Predictive
 from histborrow.analysis.quotation import quotable_mixture
@@ -40,7 +41,9 @@ def _learned(trial: Trial) -> Json:
         learned = trial.informative.hyperparameter(trial.control_data)
         assert learned is not None
         # Under a vague part the trial says nothing of it, so that share keeps its prior.
-        after = Mixture([(1 - trial.vague_weight, learned.distribution), (trial.vague_weight, after)])
+        after = Mixture(
+            [(1 - trial.vague_weight, learned.distribution), (trial.vague_weight, after)]
+        )
     natural, level = before.link.natural, trial.analysis.level
     return {
         f"{before.name}_prior": summarize(before.distribution, natural, level),
@@ -99,7 +102,7 @@ def _sensitivity(trial: Trial) -> Json:
 
 
 def _curves(trial: Trial) -> Json:
-    drawn = {
+    drawn: Json = {
         "prior": curves.density_curve(trial.prior, trial.link),
         "control": curves.density_curve(trial.control, trial.link),
     }
@@ -110,6 +113,8 @@ def _curves(trial: Trial) -> Json:
         drawn["treatment"] = curves.density_curve(trial.treatment, trial.link)
         drawn["effect"] = curves.effect_curve(trial.compare(trial.control.batch))
         alone = trial.compare(trial.updated(trial.history.baseline).batch)
-        drawn["effect_without_borrowing"] = curves.effect_curve(alone) if trial.control_data else None
+        drawn["effect_without_borrowing"] = (
+            curves.effect_curve(alone) if trial.control_data else None
+        )
         drawn["prior_effect"] = curves.effect_curve(induced)
     return drawn

@@ -43,12 +43,16 @@ def _tau_values(trial: Trial) -> Array:
     group = trial.control_data or trial.treatment_data or trial.history.likelihood
     pooled = trial.history.likelihood.product(np.ones(len(trial.history.labels))).shape
     widest = 3 * max(group.shape.scale[0], np.ptp(trial.history.likelihood.shape.centre) / 2)
-    return np.asarray(widest * (np.linspace(0, 1, _TAU_POINTS) ** 2) + 1e-3 * min(pooled.scale[0], widest))
+    return np.asarray(
+        widest * (np.linspace(0, 1, _TAU_POINTS) ** 2) + 1e-3 * min(pooled.scale[0], widest)
+    )
 
 
 def _by_tuning(trial: Trial) -> Posteriors:
     def posteriors(values: Array) -> Batch:
-        return trial.updated_all([trial.scenario.tuned(float(v)).prior(trial.history) for v in values])
+        return trial.updated_all(
+            [trial.scenario.tuned(float(v)).prior(trial.history) for v in values]
+        )
 
     return posteriors
 
@@ -64,7 +68,9 @@ def _by_vague_weight(trial: Trial) -> Posteriors:
 
     def posteriors(values: Array) -> Batch:
         prior = np.where(is_vague, values[:, None], 1 - values[:, None])
-        return Batch.weighted(base.densities, base.rows.repeat(len(values), 0), log(prior) + log_shares)
+        return Batch.weighted(
+            base.densities, base.rows.repeat(len(values), 0), log(prior) + log_shares
+        )
 
     return posteriors
 

@@ -69,4 +69,6 @@ class Rules:
             for result, (values, holds) in zip(results, self.no_go.apply(comparison), strict=True):
                 result |= {"no_go_probabilities": values, "no_go_holds": holds, "no_go": all(holds)}
                 result["verdict"] = "no_go" if all(holds) else "consider"
-        return [result | {"verdict": "success"} if result["success"] else result for result in results]
+        return [
+            result | {"verdict": "success"} if result["success"] else result for result in results
+        ]

@@ -47,7 +47,7 @@ def _find_header(text: str, path: str, wanted: Wanted) -> tuple[str, int, list[s
 
 
 def _split(line: str, separator: str) -> list[str]:
-    start = line[: csv.field_size_limit()].replace("\0", "")
+    start = line[: csv.field_size_limit()]
     return next(csv.reader([start], delimiter=separator, skipinitialspace=True), [])
 
 

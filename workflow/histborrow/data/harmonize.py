@@ -44,7 +44,9 @@ def harmonize(spec: Ingestion, contents: Mapping[str, bytes]) -> StudyData:
     accounts, everyone = [], []
     for role, source in spec.sources:
         rows = read_source(contents[source.path], source, spec.endpoint)
-        labels = _studies(rows, source, spec.arms) if role == "historical" else _arms(rows, spec.arms)
+        labels = (
+            _studies(rows, source, spec.arms) if role == "historical" else _arms(rows, spec.arms)
+        )
         names = [_gather(gathered[role], *piece, rows) for piece in _split(rows, labels)]
         accounts.append(_account(role, rows, sha256(contents[source.path]), names))
         everyone.append((role, rows))
@@ -118,7 +120,9 @@ def _gather(groups: _Groups, label: str, frame: pd.DataFrame, rows: Rows) -> str
             "`where`.",
         )
     for earlier, piece in group.pieces[:-1]:
-        if earlier.sheet.path == rows.sheet.path and len(twice := piece.index.intersection(frame.index)):
+        if earlier.sheet.path == rows.sheet.path and len(
+            twice := piece.index.intersection(frame.index)
+        ):
             raise rows.sheet.refusal(twice[0], "two sources in the plan read this row. Keep one.")
     return group.label
 
@@ -149,7 +153,9 @@ def _trial_arms(spec: Ingestion, groups: _Groups) -> dict[str, Group]:
                 f"{paths}: there is no row for the {arm} arm, '{label}'. Add it, check `where`, "
                 f"or set arms.{arm} to null if the trial has no such arm."
             )
-        arms[arm] = _group(groups[label_key(label)], spec.endpoint).model_copy(update={"label": label})
+        arms[arm] = _group(groups[label_key(label)], spec.endpoint).model_copy(
+            update={"label": label}
+        )
     return arms
 
 

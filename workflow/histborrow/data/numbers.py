@@ -15,7 +15,7 @@ LARGEST = 1e12
 MISSING = frozenset({"", ".", "na", "n/a", "nan", "null", "#n/a"})
 _PLAIN = re.compile(NUMERIC)
 _TWO_MEANINGS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")  # 1,234: a fraction or thousands
-_GROUPED = r"[+-]?[1-9][0-9]{0,2}(?:[%s '’\u00a0\u202f][0-9]{3})+(?:[%s][0-9]+)?"  # noqa: RUF001
+_GROUPED = r"[+-]?[1-9][0-9]{0,2}(?:[%s '’\u00a0\u202f][0-9]{3})+(?:[%s][0-9]+)?"
 _LOGICAL = {"true": 1.0, "false": 0.0}
 
 
@@ -90,7 +90,7 @@ def _misfit(name: str, text: str, kind: Kind, mark: str) -> str:
     start = f"{name} is '{text[:40]}', but it must be {kind.value}"
     if LARGEST < abs(_number(text, mark, kind)) < np.inf:
         return f"{start}, no larger than {LARGEST:.0e}. Rescale the column."
-    if np.isfinite(_number(text, "," if mark == "." else ".", kind)) and re.search("[.,]", text):
-        if not np.isfinite(_number(text, mark, kind)):
-            return f"{start}, and this file's decimal mark is '{mark}'. Use one mark throughout."
+    other = "," if mark == "." else "."
+    if np.isfinite(_number(text, other, kind)) and not np.isfinite(_number(text, mark, kind)):
+        return f"{start}, and this file's decimal mark is '{mark}'. Use one mark throughout."
     return f"{start}. Correct the cell."

@@ -23,6 +23,11 @@ class TauPrior(ABC):
         """The scale of its bulk."""
 
     @property
+    def finest(self) -> float:
+        """The smallest scale on which the density changes."""
+        return self.typical
+
+    @property
     def power(self) -> float:
         """The density falls as tau to minus this power."""
         return math.inf
@@ -61,7 +66,9 @@ class HalfCauchy(TauPrior):
     scale: float
 
     def log_density(self, tau: Array) -> Array:
-        return np.asarray(-2 * np.log(np.hypot(1, tau / self.scale)) - np.log(self.scale * np.pi / 2))
+        return np.asarray(
+            -2 * np.log(np.hypot(1, tau / self.scale)) - np.log(self.scale * np.pi / 2)
+        )
 
     @property
     def typical(self) -> float:
@@ -86,6 +93,10 @@ class GammaPrecision(TauPrior):
     @property
     def typical(self) -> float:
         return math.sqrt(self.rate / (self.shape + 0.5))
+
+    @property
+    def finest(self) -> float:
+        return self.typical / 6  # it rises from nothing abruptly
 
     @property
     def power(self) -> float:

@@ -4,7 +4,13 @@ from functools import cached_property
 
 import numpy as np
 
-from histborrow.distributions.base import ONLY, Distribution, Hyperparameter, Tabulated, Unnormalized
+from histborrow.distributions.base import (
+    ONLY,
+    Distribution,
+    Hyperparameter,
+    Tabulated,
+    Unnormalized,
+)
 from histborrow.distributions.heterogeneity import TauPrior
 from histborrow.distributions.likelihood import Factor
 from histborrow.distributions.links import LOG
@@ -55,7 +61,7 @@ class UnknownTau(Tabulated):
     def __init__(self, population: Population, prior: TauPrior) -> None:
         self.population, self.prior = population, prior
         pooled = population.shape(np.zeros(1))
-        self.unit = min(prior.typical, float(pooled.scale[0]))
+        self.unit = min(prior.finest, float(pooled.scale[0]))
         groups = pooled if population.studies is None else population.studies.shape
         widest = max(prior.typical, groups.scale.max(), np.ptp(groups.centre), 1.0)
         self.cap = _CAP * float(widest)
@@ -100,13 +106,16 @@ class UnknownTau(Tabulated):
         # The likeliest terms first; then every other that their size does not rule out.
         guess = self._log_guess(theta, u)
         wanted = guess >= guess.max(axis=1, keepdims=True) - depth()
+        # A tail of the mean that is heavier than the guess gives a second peak, at the usual tau.
+        usual = np.abs(self.tau_at(u) - self.likeliest_tau).argmin()
+        wanted[:, usual] |= bound[:, usual] > guess.max(axis=1) - 3 * depth()
         while wanted.any():
             rows, columns = np.nonzero(wanted)
             terms[rows, columns] = np.maximum(log_term(rows, u[columns]), 0.5 * LOG_ZERO)
             floor = terms.max(axis=1, keepdims=True) - depth()
             wanted = (bound > floor) & (terms == LOG_ZERO)
-            if self.population.log_concave:
-                # Here the guess finds every peak, so it is enough to walk down their sides.
+            if self.population.log_concave and self.population.studies is not None:
+                # The bound is loose here, but every peak has been found: walk down their sides.
                 matters = np.pad(terms > floor, ((0, 0), (1, 1)))
                 wanted &= matters[:, 2:] | matters[:, :-2]
         total = log_trapezoid(log_term, terms, _STEP)
@@ -163,7 +172,9 @@ class _LogTau(Unnormalized):
         inside = np.minimum(theta, np.log(model.cap))
         u = np.arcsinh(np.exp(inside) / model.unit)
         evidence = self._evidence(ONLY, u.reshape(1, -1)).reshape(u.shape)
-        return np.asarray(model.log_prior_of_log(theta) + evidence - self._studies * (theta - inside))
+        return np.asarray(
+            model.log_prior_of_log(theta) + evidence - self._studies * (theta - inside)
+        )
 
     @property
     def shape(self) -> Shape:

@@ -48,9 +48,7 @@ class Link:
     bounds: tuple[float, float]
 
 
-IDENTITY = Link(
-    "identity", LINEAR, np.asarray, np.zeros_like, (False, False), (-np.inf, np.inf)
-)
+IDENTITY = Link("identity", LINEAR, np.asarray, np.zeros_like, (False, False), (-np.inf, np.inf))
 LOG = Link("log", EXPONENTIAL, log, np.asarray, (True, False), (0.0, np.inf))
 LOGIT = Link(
     "logit",

@@ -55,7 +55,7 @@ class Population:
     @property
     def log_concave(self) -> bool:
         """Whether the prior and all the likelihoods are."""
-        return (self.studies or self.mean).shape.modes is None
+        return self.shape(np.zeros(1)).modes is None
 
     def rough_log_evidence(self, tau: Array) -> Array:
         """The history's log marginal likelihood at each tau, were its likelihoods normal."""
@@ -77,7 +77,12 @@ class Population:
     def log_prediction_bound(self, theta: Array, tau: Array) -> Array:
         """An upper bound on `log_prediction` for every θ (lines) and tau, without integrating."""
         if self.studies is None:
-            return np.tile(-np.log(tau) - LOG_SQRT_2PI, (len(theta), 1))
+            # Either the mean goes half of the way from its peaks to θ, or the kernel does.
+            peaks, scale = self.mean.shape.peaks, 3 * self.mean.shape.scale
+            half = (theta - np.clip(theta, peaks.min() - scale, peaks.max() + scale)) / 2
+            kernel = -0.5 * (half[:, None] / tau) ** 2 - np.log(tau) - LOG_SQRT_2PI
+            far = np.where(half == 0, np.inf, self.mean.log_density(theta - half))
+            return np.asarray(np.maximum(kernel, far[:, None]).clip(max=-np.log(tau)) + np.log(2))
         # A relative likelihood is at most 1, and encloses less than five standard errors.
         errors = self.studies.shape.scale[informative(self.studies)]
         studies = np.minimum(np.log(2 * errors / tau[:, None]), 0).sum(axis=1)

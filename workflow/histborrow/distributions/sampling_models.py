@@ -30,7 +30,9 @@ class Binomial(Likelihood):
     def _peak(self) -> Array:
         rate = self.outcome / self.n
         others = self.n - self.outcome
-        return vector(scipy.special.xlogy(self.outcome, rate) + scipy.special.xlog1py(others, -rate))
+        return vector(
+            scipy.special.xlogy(self.outcome, rate) + scipy.special.xlog1py(others, -rate)
+        )
 
     def log(self, rows: Array, theta: Array) -> Array:
         events, n = self.outcome[rows, None], self.n[rows, None]

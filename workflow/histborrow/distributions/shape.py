@@ -1,4 +1,4 @@
-"""What is known of a density without integrating it: where its mass lies, and how its tails fall."""
+"""What is known of a density without integrating: where its mass lies, and how its tails fall."""
 
 import math
 from dataclasses import dataclass

@@ -61,14 +61,11 @@ def _moments(part: Distribution, transform: Transform) -> tuple[float, float]:
     def central(order: int) -> float:
         def integrand(theta: Array) -> Array:
             sign, log_size = transform.departure(theta, median)
-            # The cap keeps sums finite; a moment that reaches it is reported as beyond range.
-            return sign**order * exp(np.minimum(order * log_size + part.log_density(theta), 600))
+            return np.asarray(sign**order * capped_exp(order * log_size + part.log_density(theta)))
 
         if not _has_moment(part, transform, order):
             return math.inf
-        linear = transform.log_value is None
-        value = whole_line(integrand, part, tolerance(), linear=linear)
-        return value if abs(value) < 1e150 else math.inf
+        return whole_line(integrand, part, tolerance(), linear=transform.log_value is None)
 
     offset = central(1)
     if math.isinf(offset):
@@ -84,6 +81,11 @@ def _has_moment(part: Distribution, transform: Transform, order: int) -> bool:
     )
 
 
+def capped_exp(x: Array) -> Array:
+    """For integrands of `whole_line`: sums stay finite, and one that hits the cap comes out inf."""
+    return exp(np.minimum(x, 600))
+
+
 def whole_line(
     f: Callable[[Array], Array], distribution: Distribution, accuracy: float, *, linear: bool
 ) -> float:
@@ -92,4 +94,5 @@ def whole_line(
     breaks = np.unique(np.concatenate([panels.lower, panels.upper]))
     reach = min(distribution.horizon, 1e9 * np.ptp(breaks)) if linear else distribution.reach
     centre = float(distribution.batch.rough[0][0])
-    return integrate_outwards(f, breaks, centre, reach, accuracy)
+    value = integrate_outwards(f, breaks, centre, reach, accuracy)
+    return value if abs(value) < 1e150 else math.inf

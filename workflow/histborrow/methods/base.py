@@ -139,4 +139,6 @@ class TauScenario(Scenario):
         return self.tau.distribution() if isinstance(self.tau, TauDistribution) else self.tau
 
     def settings(self) -> list[str]:
-        return [str(self.tau) if isinstance(self.tau, TauDistribution) else f"τ = {stated(self.tau)}"]
+        return [
+            str(self.tau) if isinstance(self.tau, TauDistribution) else f"τ = {stated(self.tau)}"
+        ]

@@ -24,7 +24,9 @@ from histborrow.numerics.quadrature import cover
 # Odd and even in turn: two even rules would agree, wrongly, on a step near the centre.
 _HERMITE_ORDERS = (7, 10, 19, 36)
 _AGREEMENT = 10.0  # tolerances; the finer of two rules is better than their gap by far more
+_STRETCH, _FURTHEST = 8.0, 40.0  # the adaptive rule is linear to this many widths, then geometric
 _NEWTON_STEPS = 8
+_PEAK_MARGIN = 10.0  # log units by which a peak may rise above the place where it is looked for
 _STENCIL = np.array([-1.0, 0.0, 1.0])
 _ADAPTIVE_BATCH = 2000
 
@@ -46,21 +48,23 @@ class Bump:
 def log_convolution(bump: Bump, rows: Array, x: Array, sd: Array) -> Array:
     """log ∫ f(u) N(u | x, sd²) du for each (row, x, sd)."""
     integrand = _Integrand(bump, rows, x, sd)
-    result, pending = np.empty(len(x)), np.arange(len(x))
-    if bump.modes is None:
-        # Gauss-Hermite rules of rising order, until two in a row agree.
-        # The first pair sees only to 4.9 SDs, which is not enough for a refined tolerance.
-        orders = _HERMITE_ORDERS[tolerance() < STANDARD :]
-        result = _gauss_hermite(integrand, pending, orders[0])
-        for order in orders[1:]:
-            if len(pending):
-                coarse, fine = result[pending], _gauss_hermite(integrand, pending, order)
-                result[pending] = fine
+    other_peaks = integrand.other_peaks()
+    single = ~other_peaks.any(axis=1)
+    result, pending = np.empty(len(x)), np.flatnonzero(single)
+    # Gauss-Hermite rules of rising order, until two in a row agree. The first pair sees only to
+    # 4.9 SDs, which is not enough for a refined tolerance.
+    orders = _HERMITE_ORDERS[tolerance() < STANDARD :]
+    for order in orders:
+        if len(pending):
+            coarse, fine = result[pending], _gauss_hermite(integrand, pending, order)
+            result[pending] = fine
+            if order > orders[0]:
                 allowed = _AGREEMENT * tolerance() + 8 * EPSILON * np.abs(fine)
                 pending = pending[np.abs(fine - coarse) > allowed]
+    pending = np.concatenate([pending, np.flatnonzero(~single)])
     for start in range(0, len(pending), _ADAPTIVE_BATCH):
         batch = pending[start : start + _ADAPTIVE_BATCH]
-        result[batch] = _adaptive(integrand, batch)
+        result[batch] = _adaptive(integrand, batch, other_peaks[batch])
     return np.asarray(result - np.log(sd) - LOG_SQRT_2PI)
 
 
@@ -85,6 +89,20 @@ class _Integrand:
         kernel *= -0.5 / self.sd[which, None] ** 2
         kernel += self.bump.log_f(self.rows[which], peak[:, None] + offset)
         return np.asarray(kernel)
+
+    def other_peaks(self) -> Array:
+        """Offsets near which another peak may matter, and zeros where none can."""
+        if self.bump.modes is None:
+            return np.empty((len(self.x), 0))
+        everyone, centre = np.arange(len(self.x)), self.bump.centre[self.rows]
+        marks = np.column_stack([centre, self.bump.modes[self.rows], self.x]) - self.peak[:, None]
+        heights = in_blocks(self, everyone, np.column_stack([marks, np.zeros(len(marks))]))
+        # A peak that the kernel raises on f's tail lies in the half of the way nearer to x.
+        halfway = (self.x + centre)[:, None] / 2
+        heights[:, -2] = in_blocks(self.bump.log_f, self.rows, halfway)[:, 0]
+        floor = heights[:, -1] + np.log(tolerance() * self.width / self.sd) - _PEAK_MARGIN
+        matters = (heights[:, :-1] > floor[:, None]) & (np.abs(marks) > 3 * self.width[:, None])
+        return np.where(matters, marks, 0.0)
 
     def _climb(self) -> None:
         """Newton's method. The peak need only be close: the rules check themselves."""
@@ -121,12 +139,14 @@ def _gauss_hermite(integrand: _Integrand, which: Array, order: int) -> Array:
     return np.asarray(in_blocks(log_total, which, outer(width, nodes)) + np.log(width))
 
 
-def _adaptive(integrand: _Integrand, which: Array) -> Array:
-    """For skewed, flat-sided or many-peaked integrands."""
-    bump, rows = integrand.bump, integrand.rows[which]
-    breaks = integrand.width[which, None] * np.array([-7.0, 0.0, 7.0])
-    if bump.modes is not None:
-        marks = np.column_stack([integrand.x[which], bump.centre[rows], bump.modes[rows]])
-        breaks = np.column_stack([breaks, marks - integrand.peak[which, None]])
-    found = cover(lambda part, offset: integrand(which[part], offset), breaks, unbounded=True)
-    return found.log_integral
+def _adaptive(integrand: _Integrand, which: Array, other_peaks: Array) -> Array:
+    """For skewed, flat-sided or many-peaked integrands, over asinh of the offset."""
+    width = integrand.width[which, None]
+
+    def log_f(part: Array, t: Array) -> Array:
+        sinh = np.sinh(np.clip(t, -_FURTHEST, _FURTHEST))
+        slope = np.log(_STRETCH * width[part] * np.sqrt(1 + sinh * sinh))
+        return np.asarray(integrand(which[part], _STRETCH * width[part] * sinh) + slope)
+
+    breaks = np.column_stack([np.tile([-7.0, 0.0, 7.0], (len(which), 1)), other_peaks / width])
+    return cover(log_f, np.arcsinh(breaks / _STRETCH), unbounded=True).log_integral

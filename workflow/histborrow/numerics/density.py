@@ -1,4 +1,4 @@
-"""A batch of densities known up to a constant: their integrals, distribution functions and means."""
+"""A batch of densities known up to a constant: integrals, distribution functions and means."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -80,7 +80,8 @@ class Densities:
         """One quantile of each row, or several of a single row, to less than a node's spacing."""
         masses = self.masses.ravel()
         cumulative = np.cumsum(masses) - masses / 2
-        return np.interp(np.arange(len(self)) + probability, cumulative, self.panels.nodes.ravel())
+        levels = np.arange(len(self)) + probability
+        return np.asarray(np.interp(levels, cumulative, self.panels.nodes.ravel()))
 
     def node_mean(self, values: Array) -> Array:
         """Each row's mean of a function, given at the nodes, that is as smooth as the density."""

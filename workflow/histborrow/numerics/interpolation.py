@@ -11,7 +11,7 @@ _GROWTH = 3.0
 # The values are themselves integrals, so they are noisy. The allowance grows as a panel shrinks,
 # more slowly than its share of any integral does, which stops noise from being chased for ever.
 _ALLOWANCE = 10.0
-_ALLOWANCE_GROWTH = 1.5
+_ALLOWANCE_GROWTH = 1.8
 
 
 class Interpolant:

@@ -106,17 +106,18 @@ class _Tails:
 def integrate(
     f: BatchFunction, panels: Panels, size: int, *, density: Array | None = None, scale: float = 1.0
 ) -> Array:
-    """Integrate f over each row's panels, to an absolute tolerance relative to `scale`.
+    """Integrate f over each row's panels, to a tolerance relative to at least `scale`.
 
     `density`, given at the nodes of panels that already resolve it, multiplies f.
     """
     total, rounds = np.zeros(size), 0
     while len(panels):
         values = panels.evaluate(f) if density is None else panels.evaluate(f) * density
-        error = unresolved_part(values) * panels.radius
-        rough = (error > tolerance() * scale) & (panels.rounding < 0.1)
-        settled = np.where(rough, 0.0, values @ WEIGHTS * panels.radius)
-        total += np.bincount(panels.rows, settled, size)
+        sums = values @ WEIGHTS * panels.radius
+        scale = max(scale, 0.1 * np.abs(sums).max())
+        rough = unresolved_part(values) * panels.radius > tolerance() * scale
+        rough &= panels.rounding < 0.1
+        total += np.bincount(panels.rows, np.where(rough, 0.0, sums), size)
         panels = panels[rough].halves()
         density = None if density is None else on_halves(density[rough])
         rounds += 1

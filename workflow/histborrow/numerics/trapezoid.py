@@ -15,9 +15,7 @@ from histborrow.numerics.precision import tolerance
 _MOST_HALVINGS = 24
 
 
-def log_trapezoid(
-    log_f: Callable[[Array, Array], Array], first: Array, step: float
-) -> Array:
+def log_trapezoid(log_f: Callable[[Array, Array], Array], first: Array, step: float) -> Array:
     """log ∫ f(u) du over u ≥ 0 for a batch of functions.
 
     `first` holds log f at 0, step, 2 step and so on, one line for each function. The step is then

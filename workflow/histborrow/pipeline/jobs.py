@@ -74,7 +74,10 @@ def collect_results(
     from histborrow.data.groups import StudyData
     from histborrow.plan.schema import Plan
 
-    spec, data = Plan.model_validate(json.loads(plan)), StudyData.model_validate(read_json(harmonized))
+    spec, data = (
+        Plan.model_validate(json.loads(plan)),
+        StudyData.model_validate(read_json(harmonized)),
+    )
     scenarios = dict(zip(spec.all_scenarios, map(read_json, fits), strict=True))
     write_json(output, collect(spec, data, scenarios, provenance))
 

@@ -99,7 +99,10 @@ class Run:
         """By the name of its fit, each scenario's key and its analysis as JSON."""
         found = {}
         for key in self.plan.all_scenarios:
-            analysis, readable = _numbers(self.plan.analysis(key)), re.sub(r"[^A-Za-z0-9]+", "_", key)
+            analysis, readable = (
+                _numbers(self.plan.analysis(key)),
+                re.sub(r"[^A-Za-z0-9]+", "_", key),
+            )
             found[f"{readable[:40]}-{digest(self.harmonized.name, key, analysis)}"] = key, analysis
         return found
 

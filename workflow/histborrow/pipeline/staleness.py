@@ -47,14 +47,15 @@ def set_aside_stale(run: Run) -> Path | None:
 
 
 def set_aside_after_refusal(plan_path: Path) -> list[Path]:
-    """A plan that cannot be used may not even give its id, so its outputs are found by origin too."""
+    """A refused plan may not even give its id, so its outputs are also found by their origin."""
     study_id = None
     with contextlib.suppress(PlanError, KeyError, TypeError):
         study_id = str(parse_yaml(read_bytes(plan_path, MOST_BYTES, PlanError), "")["study"]["id"])
     folders = [
         folder
         for folder in REPORTS.glob("[!_.]*")
-        if folder.name == study_id or provenance_in(folder).get("plan_file") == shown_path(plan_path)
+        if folder.name == study_id
+        or provenance_in(folder).get("plan_file") == shown_path(plan_path)
     ]
     return [place for folder in folders if (place := set_aside(folder))]
 

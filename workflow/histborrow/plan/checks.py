@@ -5,9 +5,9 @@ from typing import TypeAlias
 
 from histborrow.endpoints.continuous import Continuous
 from histborrow.errors import listing, suggestion
+from histborrow.labels import among, same_label
 from histborrow.methods.base import Scenario
 from histborrow.plan.schema import REFERENCE, Plan
-from histborrow.labels import among, same_label
 
 Problems: TypeAlias = Iterator[tuple[str, str]]  # the key, and what is wrong with it
 

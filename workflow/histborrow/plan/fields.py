@@ -55,7 +55,7 @@ Prose: TypeAlias = Annotated[Text | None, PlainSerializer(_prose)]
 
 # Strict, so that `true` or "0,5" is refused instead of being turned into a number.
 Number: TypeAlias = Annotated[float, Field(strict=True, ge=-1e12, le=1e12)]
-Positive: TypeAlias = Annotated[float, Field(strict=True, gt=0, le=1e12)]
+Positive: TypeAlias = Annotated[float, Field(strict=True, ge=1e-30, le=1e30)]
 Fraction: TypeAlias = Annotated[float, Field(strict=True, ge=0, le=1)]
 Probability: TypeAlias = Annotated[float, Field(strict=True, gt=0, lt=1)]
 Size: TypeAlias = Annotated[int, Field(strict=True, ge=1, le=10**8)]

@@ -33,7 +33,9 @@ class Study(Model):
     indication: Name = None
     version: Name = None
     date: Name = None
-    authors: Annotated[list[Annotated[Person, _under("name")]], Field(max_length=12), OneOrMore] = []
+    authors: Annotated[
+        list[Annotated[Person, _under("name")]], Field(max_length=12), OneOrMore
+    ] = []
     note: Prose = None
     objective: Prose = None
     invented: Literal["historical", "current", "all"] | None = None

@@ -67,9 +67,11 @@ def _message(error: ErrorDetails) -> str:
         return str(context["error"])
     if kind == "string_pattern_mismatch" and error["loc"][-1] == "id":
         return (
-            f"'{given}' is not a plain name. It names a folder, so use up to 64 letters, digits, "
+            f"{given!r} is not a plain name. It names a folder, so use up to 64 letters, digits, "
             "'-', '_' and '.', starting and ending with a letter or digit."
         )
+    if kind == "greater_than_equal" and 0 < context["ge"] < 1e-20:
+        return f"It should be above 0, not {given!r}."
     wanted = _WANTED.get(kind) or error["msg"].replace("Input should", "It should")
     shown = "" if isinstance(given, dict | list) else f", not {str(given)[:60]!r}"
     return f"{wanted}{', but it is empty' if given is None else shown}."

@@ -67,7 +67,9 @@ class Table:
         """With a byte-order mark, without which Excel garbles Greek letters."""
         widths = [max(len(_spread(row[i])) for row in self.rows) for i in range(len(self.header))]
         ends = {1: [""], 2: [": lower", ": upper"], 3: ["", ": lower", ": upper"]}
-        header = [name + end for name, w in zip(self.header, widths, strict=True) for end in ends[w]]
+        header = [
+            name + end for name, w in zip(self.header, widths, strict=True) for end in ends[w]
+        ]
         lines = [
             [v for cell, w in zip(row, widths, strict=True) for v in [*_spread(cell), "", ""][:w]]
             for row in self.rows
@@ -77,7 +79,11 @@ class Table:
 
 
 def _spread(cell: Cell) -> Sequence[str]:
-    return cell.numbers if isinstance(cell, Interval) else [cell if isinstance(cell, str) else str(cell)]
+    return (
+        cell.numbers
+        if isinstance(cell, Interval)
+        else [cell if isinstance(cell, str) else str(cell)]
+    )
 
 
 def _for_spreadsheet(cell: str) -> str:

@@ -32,9 +32,15 @@ def layout(table: Table) -> Layout:
         room, lack = _PAGE - sum(widths), sum(wanted) - sum(widths)
         if room > 0 and lack > 0:
             share = min(room / lack, 1)
-            widths = [have + (want - have) * share for have, want in zip(widths, wanted, strict=True)]
-    lines = sum(max(_width(str(c)) // w + 1 for c, w in zip(row, widths, strict=True)) for row in table.rows)
-    return Layout(kinds, [100 * w / sum(widths) for w in widths], sum(steps[1]) > _PAGE, lines <= 11)
+            widths = [
+                have + (want - have) * share for have, want in zip(widths, wanted, strict=True)
+            ]
+    lines = sum(
+        max(_width(str(c)) // w + 1 for c, w in zip(row, widths, strict=True)) for row in table.rows
+    )
+    return Layout(
+        kinds, [100 * w / sum(widths) for w in widths], sum(steps[1]) > _PAGE, lines <= 11
+    )
 
 
 def _wishes(header: str, cells: Sequence[Cell], kind: str) -> list[float]:
@@ -55,7 +61,9 @@ def _wishes(header: str, cells: Sequence[Cell], kind: str) -> list[float]:
 
 def _width(text: str) -> float:
     """Roughly, in points, in bold STIX at 9.5 pt."""
-    return sum(3.1 if c in _NARROW else 7.6 if c in _WIDE else 6.8 if c.isupper() else 4.9 for c in text)
+    return sum(
+        3.1 if c in _NARROW else 7.6 if c in _WIDE else 6.8 if c.isupper() else 4.9 for c in text
+    )
 
 
 def _kind(cells: Sequence[Cell]) -> str:

@@ -54,5 +54,3 @@ def report_html(view: View, figures: Path) -> str:
     template, first = environment.get_template("report.html"), Outline()
     template.render(context, outline=first)
     return template.render(context, outline=Outline(known=first.entries))
-
-

@@ -1,5 +1,7 @@
 """The sentences that state what this study found. Each is used wherever that finding appears."""
 
+from itertools import pairwise
+
 from histborrow import wording
 from histborrow.files import Json
 from histborrow.report.scales import SIGNIFICANT, chance, size
@@ -38,7 +40,8 @@ def verdict(view: View) -> str:
     return (
         f"The posterior probability {wording.joined(clauses)}. "
         f"Under the primary analysis {verdict_clause(view, view.primary)}."
-        + " The no-go rule is met as well; the success rule takes precedence." * bool(both)
+        + " The no-go rule is met as well; the success rule takes precedence."
+        * bool(both)
     )
 
 
@@ -53,7 +56,10 @@ def dependence(view: View) -> tuple[str, str]:
             "read as an effect of treatment.",
         )
     if primary["method"] == "none":
-        return "The conclusion does not depend on borrowing.", "The primary analysis borrows nothing."
+        return (
+            "The conclusion does not depend on borrowing.",
+            "The primary analysis borrows nothing.",
+        )
     alone = primary["without_borrowing"]
     if not view.criteria:
         scale = view.estimand
@@ -93,8 +99,8 @@ def borrowing(view: View, scenario: Fitted) -> str:
     if ess["borrowed"] < 0:
         return (
             f"{worth} Borrowing left the control estimate less precise than without it, as if "
-            f"{size(-ess['borrowed'])} of the trial's {SIGNIFICANT.stated(enrolled)} control {unit} "
-            "had been lost."
+            f"{size(-ess['borrowed'])} of the trial's {SIGNIFICANT.stated(enrolled)} control "
+            f"{unit} had been lost."
         )
     more = ": more than were enrolled" * (ess["borrowed"] > enrolled)
     return (
@@ -113,7 +119,9 @@ def conflict(view: View) -> str:
     if view.single_arm:
         return "Conflict cannot be checked, because the trial has no controls."
     focus = view.focus
-    source = "the plan's threshold" if view.plan.conflict else "this software's conventional threshold"
+    source = (
+        "the plan's threshold" if view.plan.conflict else "this software's conventional threshold"
+    )
     tail = chance(focus["conflict"]["p"], view.conflict_threshold)
     whose = "" if focus is view.primary else f" under “{focus.name}”"
     start = f"The trial's controls have a prior predictive tail probability of {tail}{whose}"
@@ -121,10 +129,11 @@ def conflict(view: View) -> str:
     if is_flagged(view, focus):
         return f"Conflict is flagged. {start}, below {limit}."
     others = [s for s in view.scenarios if s["method"] != "none" and is_flagged(view, s)]
+    scope = " for the primary analysis" * bool(others and not whose)
     elsewhere = f" It is flagged under {named(others)}." if others else ""
     return (
-        f"No conflict is flagged{' for the primary analysis' * bool(others and not whose)}. {start}, "
-        f"not below {limit}.{elsewhere} The absence of a flag is not evidence of exchangeability."
+        f"No conflict is flagged{scope}. {start}, not below {limit}.{elsewhere} "
+        "The absence of a flag is not evidence of exchangeability."
     )
 
 
@@ -147,7 +156,9 @@ def agreement(view: View) -> str:
     others = [s for s in view.scenarios if s["verdict"] != view.primary["verdict"]]
     if not others:
         return f"{'Both' if count == 2 else f'All {count}'} scenarios give the same verdict."
-    return f"Of the {count} scenarios, the verdict differs from the primary one under {named(others)}."
+    return (
+        f"Of the {count} scenarios, the verdict differs from the primary one under {named(others)}."
+    )
 
 
 def tipping(view: View, scenario: Fitted, parameter: str) -> str:
@@ -155,12 +166,20 @@ def tipping(view: View, scenario: Fitted, parameter: str) -> str:
     curve, noun = scenario["sensitivity"][parameter], PARAMETERS[parameter]
     points, met = curve["tipping_points"], curve["points"][0]["success"]
     if not points:
-        span = f"up to {SIGNIFICANT.number(curve['values'][-1])}" if parameter == "tau" else "from 0 to 1"
+        span = (
+            f"up to {SIGNIFICANT.number(curve['values'][-1])}"
+            if parameter == "tau"
+            else "from 0 to 1"
+        )
         return f"The success rule is met at {'every' if met else 'no'} {noun} {span}."
     edges = [None, *map(tipping_value, points), None]
     spans = [
-        f"below {upper}" if lower is None else f"above {lower}" if upper is None else f"from {lower} to {upper}"
-        for lower, upper in list(zip(edges, edges[1:], strict=False))[not met :: 2]
+        f"below {upper}"
+        if lower is None
+        else f"above {lower}"
+        if upper is None
+        else f"from {lower} to {upper}"
+        for lower, upper in list(pairwise(edges))[not met :: 2]
     ]
     return f"The success rule is met only at a {noun} {wording.joined(spans, 'or')}."
 
@@ -177,7 +196,9 @@ def influence(view: View, scenario: Fitted) -> str:
         medians = [r["median"] for r in without.values() if r["median"] is not None]
         lowest, highest = (view.estimand.text(f(medians, default=None)) for f in (min, max))
         return f"With one study left out, the estimate ranges from {lowest} to {highest}."
-    decisive = [label for label, result in without.items() if result["verdict"] != scenario["verdict"]]
+    decisive = [
+        label for label, result in without.items() if result["verdict"] != scenario["verdict"]
+    ]
     if not decisive:
         return "Leaving out any one historical study does not change the verdict."
     if len(decisive) > _MOST_NAMED:
@@ -194,7 +215,11 @@ def sizes(view: View) -> str | None:
         for arm, planned in view.plan.design.n
         if view.data[arm] and view.data[arm]["n"] != planned
     ]
-    return f"The patients analysed differ from the plan: {wording.joined(differing)}." if differing else None
+    return (
+        f"The patients analysed differ from the plan: {wording.joined(differing)}."
+        if differing
+        else None
+    )
 
 
 def rests_on_history(view: View) -> bool:
@@ -206,7 +231,9 @@ def rests_on_history(view: View) -> bool:
 def invented(view: View) -> str:
     """Which data are not real."""
     which = {"all": "All the", "historical": "The historical", "current": "The trial's"}
-    return f"{which[view.plan.study.invented]} data are invented." if view.plan.study.invented else ""
+    return (
+        f"{which[view.plan.study.invented]} data are invented." if view.plan.study.invented else ""
+    )
 
 
 def observed_range(view: View) -> str:
@@ -227,9 +254,10 @@ def furthest_source(view: View) -> str:
     """The study that differs most from the trial's controls."""
     history = view.data["historical"]
     study = max(history, key=lambda source: abs(source["standardized_difference"]))
-    which = f"The source furthest from the trial's controls, {study['label']}," if history[1:] else "The historical source"
-    distance = wording.fixed(abs(study["standardized_difference"]), 2)
-    return f"{which} differs from {'them' if history[1:] else 'the controls'} by {distance} standard errors."
+    distance = f"by {wording.fixed(abs(study['standardized_difference']), 2)} standard errors"
+    if len(history) == 1:
+        return f"The historical source differs from the trial's controls {distance}."
+    return f"The source furthest from the trial's controls, {study['label']}, differs {distance}."
 
 
 def poorly_fitted_arms(view: View) -> list[str]:

@@ -18,7 +18,9 @@ def scenario_names(scenarios: Mapping[str, Scenario]) -> dict[str, str]:
     stems = {key: _stem(scenario) for key, scenario in scenarios.items()}
     names = {}
     for key, scenario in scenarios.items():
-        rivals = [details[other] for other in scenarios if other != key and stems[other] == stems[key]]
+        rivals = [
+            details[other] for other in scenarios if other != key and stems[other] == stems[key]
+        ]
         shown = [d for d in details[key] if any(d not in rival for rival in rivals)][:2]
         names[key] = scenario.label or ", ".join([stems[key], *shown])
     counts, seen = Counter(names.values()), Counter[str]()
@@ -41,6 +43,10 @@ def _details(scenario: Scenario) -> Iterator[str]:
         yield f"vague part {scenario.robust.prior}"
     if scenario.studies:
         several = len(scenario.studies) > 1
-        yield counted(len(scenario.studies), "study", "studies") if several else f"{scenario.studies[0]} only"
+        yield (
+            counted(len(scenario.studies), "study", "studies")
+            if several
+            else f"{scenario.studies[0]} only"
+        )
     if scenario.priors:
         yield "own priors"

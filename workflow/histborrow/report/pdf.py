@@ -1,13 +1,11 @@
 """The report as a PDF."""
 
-import contextlib
 import importlib.util
-import io
 from pathlib import Path
 from typing import Any
 
-from histborrow.errors import HistborrowError
 from histborrow.report.document import TEMPLATES, report_html
+from histborrow.report.pango import load_weasyprint
 from histborrow.report.view import View
 
 _FONTS = (
@@ -18,21 +16,6 @@ _FONTS = (
     "DejaVuSansMono.ttf",
 )
 _TYPES = {".svg": "image/svg+xml", ".css": "text/css", ".ttf": "font/ttf"}
-_NO_PANGO = (
-    "The PDF needs the Pango library, which is not installed. On Debian or Ubuntu: apt-get install "
-    "libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0. On Fedora: dnf install pango. On macOS: "
-    "brew install pango. Or create the conda environment in environment.yml, which includes it."
-)
-
-
-def load_weasyprint() -> Any:
-    """WeasyPrint, or a message on how to get the system library that it needs."""
-    try:
-        with contextlib.redirect_stdout(io.StringIO()):
-            import weasyprint
-    except OSError:
-        raise HistborrowError(_NO_PANGO) from None
-    return weasyprint
 
 
 def write_pdf(view: View, figures: Path, path: Path) -> None:

@@ -120,7 +120,9 @@ class View:
         value = self.parameter.text(group["value"])
         if group["events"] is None:
             return f"a mean of {value} in {wording.counted(group['n'], 'patient')}"
-        return f"{WHOLE.number(group['events'])} of {wording.counted(group['n'], 'patient')} ({value})"
+        return (
+            f"{WHOLE.number(group['events'])} of {wording.counted(group['n'], 'patient')} ({value})"
+        )
 
     def event(self, criterion: Criterion, *, no_go: bool = False) -> str:
         """The event whose probability a criterion is about."""
@@ -146,7 +148,11 @@ class View:
 
     def verdict(self, result: Json | Fitted) -> str:
         """A verdict in a word or two."""
-        words = {"success": "Go" if self.no_go else "Success", "not_met": "Not met", "no_go": "No-go"}
+        words = {
+            "success": "Go" if self.no_go else "Success",
+            "not_met": "Not met",
+            "no_go": "No-go",
+        }
         return words.get(result["verdict"]) or capitalized(result["verdict"].replace("_", " "))
 
     @property

@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from histborrow.files import Json
 from histborrow.report.figures import style
 from histborrow.report.naming import capitalized
 from histborrow.report.scales import SIGNIFICANT
@@ -60,7 +61,11 @@ def prior_predictive(view: View) -> list[Figure]:
     look = style.look_of(view, view.focus)
     figure, axes = style.panel(1.55)
     likely = x[height > 0.002 * height.max()]
-    paint = {"facecolor": style.PALE, "edgecolor": look.colour, "label": "Prior predictive distribution"}
+    paint: Json = {
+        "facecolor": style.PALE,
+        "edgecolor": look.colour,
+        "label": "Prior predictive distribution",
+    }
     is_count = view.control["events"] is not None
     if is_count and np.ptp(likely) <= _MOST_BARS and (np.diff(likely) == 1).all():
         axes.bar(likely, height[np.isin(x, likely)], width=0.7, linewidth=0.7, **paint)

@@ -33,9 +33,11 @@ def drift(view: View) -> list[Figure]:
     figure, axes = style.panel()
     for label, groups, look in series:
         years = [group["year"] for group in groups]
-        limits = [[group[key] for group in groups] for key in ("lower", "upper")]
-        axes.vlines(years, *limits, color=look.colour, linewidth=0.8)
-        axes.plot(years, [g["value"] for g in groups], look.marker, color=look.colour, ms=4.5, label=label)
+        lower, upper = ([group[key] for group in groups] for key in ("lower", "upper"))
+        axes.vlines(years, lower, upper, color=look.colour, linewidth=0.8)
+        axes.plot(
+            years, [g["value"] for g in groups], look.marker, color=look.colour, ms=4.5, label=label
+        )
     everyone = [group for _, groups, _ in series for group in groups]
     ends = [group[key] for group in everyone for key in ("lower", "upper")]
     style.label_axis(axes, "x", WHOLE, "Year", style.span([g["year"] for g in everyone], WHOLE))

@@ -77,7 +77,15 @@ def _draw_rows(figure: Figure, axes: Axes, rows: Sequence[Row], scale: Scale, to
         numbers = str(scale.estimate(row.summary, row.centre))
         level = 0.6 + top + row.height / 2
         for x, text, side in ((0.02, row.text, "left"), (style.WIDTH - 0.02, numbers, "right")):
-            figure.text(x, level, text, ha=side, va="center", weight=weight, transform=figure.dpi_scale_trans)
+            figure.text(
+                x,
+                level,
+                text,
+                ha=side,
+                va="center",
+                weight=weight,
+                transform=figure.dpi_scale_trans,
+            )
         if row.curve:
             _draw_density(axes, row.curve, y, row.height - 0.11, row.look)
         _draw_interval(axes, row, y)
@@ -104,11 +112,21 @@ def _draw_interval(axes: Axes, row: Row, y: float) -> None:
     look, summary = row.look, row.summary
     lower = -np.inf if summary["lower"] is None else summary["lower"]
     upper = np.inf if summary["upper"] is None else summary["upper"]
-    axes.plot(np.clip([lower, upper], left, right), [y, y], color=look.colour, solid_capstyle="butt")
+    axes.plot(
+        np.clip([lower, upper], left, right), [y, y], color=look.colour, solid_capstyle="butt"
+    )
     marks = [(left, "<")] * (lower < left) + [(right, ">")] * (upper > right)
     centre = summary[row.centre]
     if centre is not None and left <= centre <= right:
         marks.append((centre, look.marker))
     face = look.colour if look.filled else "white"
     for x, marker in marks:
-        axes.plot(x, y, marker=marker, color=look.colour, markerfacecolor=face, markersize=4.5, clip_on=False)
+        axes.plot(
+            x,
+            y,
+            marker=marker,
+            color=look.colour,
+            markerfacecolor=face,
+            markersize=4.5,
+            clip_on=False,
+        )

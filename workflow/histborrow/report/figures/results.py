@@ -18,7 +18,9 @@ from histborrow.report.view import Fitted, View
 _DASHES = ("solid", "dashed", "dashdot", "dotted", (0, (6, 1, 1, 1, 1, 1)))
 
 
-def _line(axes: Axes, curve: Json, label: str, colour: str, dashes: str, top: float | None = None) -> None:
+def _line(
+    axes: Axes, curve: Json, label: str, colour: str, dashes: str, top: float | None = None
+) -> None:
     """A density; with `top`, scaled to peak there."""
     density = np.array(curve["density"]) * (1 if top is None else top / ceiling(curve))
     axes.plot(curve["x"], density, color=colour, linestyle=dashes, label=label)
@@ -38,13 +40,25 @@ def prior_to_posterior(view: View) -> list[Figure]:
     primary, curves = view.primary, view.primary["curves"]
     figure, axes = style.panel()
     top = max(ceiling(curves[key]) for key in ("prior", "control", "treatment") if key in curves)
-    _posterior(axes, curves["control"], "Control, from history" if view.single_arm else "Control posterior")
+    _posterior(
+        axes, curves["control"], "Control, from history" if view.single_arm else "Control posterior"
+    )
     if "likelihood" in curves:
         _line(axes, curves["prior"], "Control prior", style.INK, "dotted")
-        _line(axes, curves["likelihood"], "Control likelihood", style.OBSERVED.colour, "dashdot", top / 2)
+        _line(
+            axes,
+            curves["likelihood"],
+            "Control likelihood",
+            style.OBSERVED.colour,
+            "dashdot",
+            top / 2,
+        )
     if "treatment" in curves:
         _line(axes, curves["treatment"], "Treatment posterior", style.GREY, "dashed")
-    ends = [*_ends(primary["control"], primary.get("treatment"), view.control), primary["prior"]["median"]]
+    ends = [
+        *_ends(primary["control"], primary.get("treatment"), view.control),
+        primary["prior"]["median"],
+    ]
     name = capitalized(view.endpoint.parameter)
     style.label_axis(axes, "x", view.parameter, name, style.parameter_span(view, ends, margin=0.25))
     _density_axis(axes, top)
@@ -119,7 +133,10 @@ def _tipping(view: View, parameter: str) -> list[Figure]:
     curve = scenario["sensitivity"][parameter]
     values, points = np.array(curve["values"]), curve["points"]
     scale, shown = _tipping_scale(parameter, values, curve["tipping_points"] or [])
-    values, points = values[shown], [point for point, keep in zip(points, shown, strict=True) if keep]
+    values, points = (
+        values[shown],
+        [point for point, keep in zip(points, shown, strict=True) if keep],
+    )
     legend_rows = max(1, (len(view.criteria) + 2) // 2)
     figure = Figure(figsize=(style.WIDTH, 2.05 + 0.2 * legend_rows))
     width = 2.4 if view.criteria else style.WIDTH - 0.9
@@ -132,7 +149,14 @@ def _tipping(view: View, parameter: str) -> list[Figure]:
         for tip in curve["tipping_points"] or []:
             axes.axvline(tip, color=style.INK, linewidth=0.8, linestyle="dotted")
         limits = (values[0] * scale.logarithmic, values[-1])
-        style.label_axis(axes, "x", scale, capitalized(PARAMETERS[parameter]), limits, bins=4 if scale.logarithmic else 5)
+        style.label_axis(
+            axes,
+            "x",
+            scale,
+            capitalized(PARAMETERS[parameter]),
+            limits,
+            bins=4 if scale.logarithmic else 5,
+        )
         style.legend(axes, columns=2)
     return [figure]
 
@@ -145,7 +169,9 @@ def _tipping_scale(parameter: str, values: Array, tips: Sequence[float]) -> tupl
 
 
 def _interval_band(view: View, axes: Axes, scenario: Fitted, x: Array, points: list[Json]) -> None:
-    lower, median, upper = (np.array([p[k] for p in points], float) for k in ("lower", "median", "upper"))
+    lower, median, upper = (
+        np.array([p[k] for p in points], float) for k in ("lower", "median", "upper")
+    )
     axes.plot(x, median, color=style.look_of(view, scenario).colour, label="Median")
     axes.fill_between(x, lower, upper, facecolor=style.PALE, linewidth=0, label=f"{view.level} CrI")
     for margin in _margins(view):
@@ -154,11 +180,15 @@ def _interval_band(view: View, axes: Axes, scenario: Fitted, x: Array, points: l
     style.label_axis(axes, "y", view.estimand, capitalized(view.target_noun), limits, bins=5)
 
 
-def _probability_lines(view: View, axes: Axes, scenario: Fitted, x: Array, points: list[Json]) -> None:
+def _probability_lines(
+    view: View, axes: Axes, scenario: Fitted, x: Array, points: list[Json]
+) -> None:
     chances = np.array([point["probabilities"] for point in points])
     colour = style.look_of(view, scenario).colour
     for i, (criterion, dashes) in enumerate(zip(view.criteria, _DASHES, strict=False)):
         axes.plot(x, chances[:, i], color=colour, linestyle=dashes, label=view.chance_headers[i])
         axes.axhline(criterion.probability, color=style.RUST, linewidth=0.8, linestyle=dashes)
-    limits = style.span([chances.min(), chances.max(), *(c.probability for c in view.criteria)], SIGNIFICANT, 0.08)
+    limits = style.span(
+        [chances.min(), chances.max(), *(c.probability for c in view.criteria)], SIGNIFICANT, 0.08
+    )
     style.label_axis(axes, "y", SIGNIFICANT, "Posterior probability", limits, bins=5)

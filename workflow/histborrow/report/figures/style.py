@@ -53,7 +53,9 @@ OBSERVED = Look(RUST, "^", "dashdot")
 
 def look_of(view: View, scenario: Fitted) -> Look:
     """The primary scenario and no borrowing stand out from the rest."""
-    return PRIMARY if scenario is view.primary else REFERENCE if scenario is view.reference else OTHER
+    return (
+        PRIMARY if scenario is view.primary else REFERENCE if scenario is view.reference else OTHER
+    )
 
 
 def wrapped(text: str, width: int) -> str:
@@ -76,7 +78,9 @@ def panel(height: float = 1.75, legend_rows: int = 1) -> tuple[Figure, Axes]:
 
 def legend(axes: Axes, columns: int = 4) -> None:
     """Above the plot, where it cannot cover a line."""
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderpad=0, borderaxespad=0.4)
+    axes.legend(
+        loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderpad=0, borderaxespad=0.4
+    )
 
 
 def label_axis(
@@ -118,12 +122,16 @@ def span(values: Sequence[float | None], scale: Scale, margin: float = 0.05) -> 
     known = [value for value in values if value is not None] or [1.0]
     if scale.logarithmic:
         lower, upper = np.log(np.clip([min(known), max(known)], 1e-6, 1e6))
-        return float(np.exp(lower - margin * (upper - lower))), float(np.exp(upper + margin * (upper - lower)))
+        return float(np.exp(lower - margin * (upper - lower))), float(
+            np.exp(upper + margin * (upper - lower))
+        )
     lower, upper = min(known), max(known)
     return lower - margin * (upper - lower), upper + margin * (upper - lower)
 
 
-def parameter_span(view: View, values: Sequence[float | None], margin: float = 0.05) -> tuple[float, float]:
+def parameter_span(
+    view: View, values: Sequence[float | None], margin: float = 0.05
+) -> tuple[float, float]:
     """The same, kept within the parameter's range."""
     lower, upper = span(values, view.parameter, margin)
     least, most = view.endpoint.link.bounds

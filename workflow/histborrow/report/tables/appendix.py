@@ -13,8 +13,13 @@ def numerical_error(view: View) -> Table | None:
 
     def cells(scenario: Fitted) -> list[Cell]:
         errors = [scenario["numerical_error"][kind] for kind in ("probability", "summary", "ess")]
-        shown = [f"{max(error, _FLOOR):.0E}".replace("-0", "-").replace("-", wording.MINUS) for error in errors]
-        return [Num("<" * (error < _FLOOR) + text) for error, text in zip(errors, shown, strict=True)]
+        shown = [
+            f"{max(error, _FLOOR):.0E}".replace("-0", "-").replace("-", wording.MINUS)
+            for error in errors
+        ]
+        return [
+            Num("<" * (error < _FLOOR) + text) for error, text in zip(errors, shown, strict=True)
+        ]
 
     header = ["Probabilities, absolute", "Summaries, relative to the interval", "ESS, relative"]
     return view.by_scenario("Estimated numerical error", header, cells)

@@ -57,7 +57,11 @@ def groups(view: View) -> Table:
     }
     shown = {k: v for k, v in statistics.items() if any(g[k] is not None for _, g in everyone)}
     rows: list[list[Cell]] = [
-        [label, *(show(group[key]) for key, (_, show) in shown.items()), scale.estimate(group, "value")]
+        [
+            label,
+            *(show(group[key]) for key, (_, show) in shown.items()),
+            scale.estimate(group, "value"),
+        ]
         for label, group in everyone
     ]
     estimate = f"{scale.headed('Observed ' + view.endpoint.parameter)} ({view.level} CI)"

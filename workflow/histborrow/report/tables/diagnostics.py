@@ -14,7 +14,10 @@ def effective_sample_sizes(view: View) -> Table | None:
     measures = {"nominal": "Nominal", "moment": "Moment", "elir": "ELIR", "morita": "Morita"}
     if view.control:
         measures["borrowed"] = "Borrowed"
-    possible = {"borrowed_expected": "Borrowed, predictive mean", "borrowed_maximum": "Borrowed, maximum"}
+    possible = {
+        "borrowed_expected": "Borrowed, predictive mean",
+        "borrowed_maximum": "Borrowed, maximum",
+    }
     possible = possible if view.primary.get("outcomes") else {}
 
     def cells(scenario: Fitted) -> list[Cell]:
@@ -28,10 +31,14 @@ def effective_sample_sizes(view: View) -> Table | None:
     reasons = {
         "nominal": "A method without a weight has no nominal size.",
         "moment": "The moment size does not exist where the prior has no finite variance.",
-        "elir": "ELIR does not exist where the prior's tails are so heavy that its integral diverges.",
+        "elir": "ELIR does not exist where heavy tails make its integral diverge.",
         "borrowed": "The number borrowed does not exist where a posterior has no finite variance.",
     }
-    absent = [key for key in reasons if key in measures and any(s["ess"][key] is None for s in view.scenarios)]
+    absent = [
+        key
+        for key in reasons
+        if key in measures and any(s["ess"][key] is None for s in view.scenarios)
+    ]
     if (view.data["spread"] or {}).get("patient_sd", 1) is None:
         return noting_gaps(table, "Without one patient's SD, a prior has no size in patients.")
     return noting_gaps(table, " ".join(reasons[key] for key in absent))
@@ -70,7 +77,9 @@ def standardized_differences(view: View) -> Table | None:
     note = f"Trial minus source, as a {view.endpoint.link_parameter}, over its standard error."
     if view.control["events"] is not None:
         note += " Half an event is added to each count."
-    return Table("Standardized differences by source", [*header, "Standardized difference"], rows, [note])
+    return Table(
+        "Standardized differences by source", [*header, "Standardized difference"], rows, [note]
+    )
 
 
 def dynamic_response(view: View) -> Table | None:

@@ -50,7 +50,9 @@ def scenarios(view: View) -> Table | None:
         for arm, prior in spec.priors.stated if spec.priors else ():
             settings.append(f"own {arm} prior {prior}")
         everything = "All" if spec.uses_history else "None"
-        studies = ", ".join(scenario["studies"]) if spec.studies and spec.uses_history else everything
+        studies = (
+            ", ".join(scenario["studies"]) if spec.studies and spec.uses_history else everything
+        )
         return [capitalized("; ".join(settings)), studies]
 
     table = view.by_scenario("The scenarios", ["Method and priors", "Studies used"], cells)

@@ -9,7 +9,7 @@ from histborrow.report.view import Fitted, View
 
 NO_MOMENT = (
     "A dash marks a mean or SD that does not exist, because the tails are too heavy for its "
-    "integral to converge, or a value too extreme to be represented."
+    "integral to converge, or a value too extreme or too ill-determined to be computed accurately."
 )
 
 

@@ -77,7 +77,9 @@ def probabilities(view: View) -> Table | None:
         event = f"The {noun} is {'below' if query.above is None else 'above'} {limit}"
         rows.append([event, chance(value), NOTHING, "Further question"])
     header = ["Event", "Probability", "Threshold", "Result"]
-    return Table("Posterior probabilities under the primary analysis", header, rows) if rows else None
+    return (
+        Table("Posterior probabilities under the primary analysis", header, rows) if rows else None
+    )
 
 
 def predictive_checks(view: View) -> Table | None:
@@ -88,7 +90,15 @@ def predictive_checks(view: View) -> Table | None:
             group = view.data[arm]
             observed = view.outcome.number(view.observed(group))
             replicate = view.outcome.estimate(predicted)
-            rows.append([group["label"], WHOLE.number(group["n"]), observed, replicate, chance(predicted["p"])])
+            rows.append(
+                [
+                    group["label"],
+                    WHOLE.number(group["n"]),
+                    observed,
+                    replicate,
+                    chance(predicted["p"]),
+                ]
+            )
     header = ["Arm", "Patients", "Observed", f"Predicted median ({view.level})", "Tail probability"]
     caption = f"Posterior predictive checks of each arm's {view.endpoint.outcome_noun}"
     return noting_gaps(Table(caption, header, rows))
@@ -114,8 +124,10 @@ def tipping_points(view: View) -> Table | None:
         return None
     names: dict[tuple[str, str], list[str]] = {}
     for scenario in view.scenarios:
-        for parameter, curve in scenario["sensitivity"].items():
-            finding = capitalized(tipping(view, scenario, parameter).removeprefix("The success rule is "))
+        for parameter in scenario["sensitivity"]:
+            finding = capitalized(
+                tipping(view, scenario, parameter).removeprefix("The success rule is ")
+            )
             names.setdefault((parameter, finding), []).append(scenario.name)
     rows = [
         ["; ".join(scenarios), capitalized(PARAMETERS[parameter]), finding.rstrip(".")]
@@ -142,7 +154,9 @@ def leave_one_out_by_scenario(view: View) -> Table | None:
     shown = left_out_scenario(view)
 
     def cells(scenario: Fitted) -> list[Cell] | None:
-        without = (scenario["leave_one_out"] or {}) if view.criteria and scenario is not shown else {}
+        without = (
+            (scenario["leave_one_out"] or {}) if view.criteria and scenario is not shown else {}
+        )
         decisive = [label for label, r in without.items() if r["verdict"] != scenario["verdict"]]
         return [view.verdict(scenario), ", ".join(decisive)] if decisive else None
 

@@ -1,0 +1,122 @@
+"""Small studies for the tests, and ways to run them."""
+
+import contextlib
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from pypdf import PdfReader
+
+from histborrow.analysis.results import collect
+from histborrow.analysis.scenario import fit_scenario
+from histborrow.data.harmonize import harmonize
+from histborrow.files import read_json, write_json
+from histborrow.pipeline import jobs
+from histborrow.pipeline.run import Run
+from histborrow.plan.load import parse_plan
+
+ROOT = Path(__file__).parents[1]
+
+# Placebo arms as (events, n), from Baeten et al., Lancet 2013;382:1705.
+SPONDYLITIS = [(23, 107), (12, 44), (19, 51), (9, 39), (39, 139), (6, 20), (9, 78), (10, 35)]
+MAP = {"method": "map", "tau": {"half_normal": 1}, "mean": {"normal": [0, 2]}}
+VAGUE = {"vague_weight": 0.2, "prior": {"beta": [1, 1]}}
+
+BINARY = {
+    "study": {"id": "trial", "title": "A trial"},
+    "stage": "final",
+    "endpoint": {"name": "Response", "type": "binary", "better": "higher"},
+    "arms": {"control": "Placebo", "treatment": "Active"},
+    "data": {"historical": "data/historical.csv", "current": "data/current.csv"},
+    "priors": {"control": {"beta": [1, 1]}, "treatment": {"beta": [1, 1]}},
+    "decision": {"effect": "difference", "success": [{"margin": 0, "probability": 0.95}]},
+    "primary": "main",
+    "scenarios": {"main": {"method": "power", "weight": 0.5}},
+}
+CONTINUOUS = BINARY | {
+    "endpoint": {"name": "Change", "type": "continuous", "better": "higher", "sigma": 10},
+    "priors": {"control": {"normal": [0, 20]}, "treatment": {"normal": [0, 20]}},
+}
+UNKNOWN_VARIANCE = CONTINUOUS | {
+    "endpoint": {"name": "Change", "type": "continuous", "better": "higher"}
+}
+
+
+def csv_text(header, rows):
+    return "\n".join([header, *(",".join(map(str, row)) for row in rows)]) + "\n"
+
+
+def files(header, history, control, treatment):
+    """The two data files. An arm that is None is left out."""
+    arms = [(name, *row) for name, row in (("Placebo", control), ("Active", treatment)) if row]
+    studies = [(f"S{i}", *row) for i, row in enumerate(history, 1)]
+    return {
+        "data/historical.csv": csv_text(f"study,{header}", studies),
+        "data/current.csv": csv_text(f"arm,{header}", arms),
+    }
+
+
+def binary_files(history=((12, 40), (20, 60)), control=(3, 10), treatment=(14, 20)):
+    return files("events,n", history, control, treatment)
+
+
+def continuous_files(history=((2, 40, 9), (4, 60, 11)), control=(1, 10, 8), treatment=(9, 20, 12)):
+    return files("mean,n,sd", history, control, treatment)
+
+
+def with_scenario(plan, scenario, **changes):
+    return plan | {"scenarios": {"main": scenario}} | changes
+
+
+def encoded(content):
+    return content.encode() if isinstance(content, str) else content
+
+
+def validated(plan):
+    return parse_plan(json.dumps(plan).encode(), "plan.yaml")
+
+
+def ingested(plan, data):
+    return harmonize(validated(plan).ingestion, {k: encoded(v) for k, v in data.items()})
+
+
+def fitted(plan, data, name="main"):
+    """One scenario's results."""
+    return fit_scenario(validated(plan).analysis(name), ingested(plan, data))
+
+
+def write_study(folder, plan, data, name="config/config.yaml"):
+    text = plan if isinstance(plan, str) else json.dumps(plan, indent=1)
+    for path, content in {name: text, **data}.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(encoded(content))
+    return folder
+
+
+def rendered(study, output, plan="config/config.yaml"):
+    """The whole report, made in this process. Returns the results and the text of each page."""
+    with contextlib.chdir(study):
+        run = Run.open(Path(plan), ROOT / "workflow")
+        contents = {path: Path(path).read_bytes() for path in run.data_sha256}
+    data = harmonize(run.plan.ingestion, contents)
+    fits = {name: fit_scenario(run.plan.analysis(name), data) for name in run.plan.all_scenarios}
+    output.mkdir(exist_ok=True)
+    results = output / "results.json"
+    write_json(results, collect(run.plan, data, fits, run.provenance))
+    jobs.write_tables(results, output / "tables")
+    jobs.draw_figures(results, output / "figures")
+    jobs.render_report(results, output / "figures", output / "report.pdf")
+    return read_json(results), pages(output / "report.pdf")
+
+
+def pages(pdf):
+    return [" ".join(page.extract_text().split()) for page in PdfReader(pdf).pages]
+
+
+def snakemake(study, *arguments, root=ROOT, env=None):
+    command = [sys.executable, "-m", "snakemake", *arguments, "-s", root / "Snakefile"]
+    command += ["-d", study, "--cores", "2"]
+    return subprocess.run(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=env, check=False
+    )

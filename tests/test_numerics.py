@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import special, stats
+
+from histborrow.errors import NumericalError
+from histborrow.numerics.convolution import Bump, log_convolution
+from histborrow.numerics.density import Densities
+from histborrow.numerics.interpolation import Interpolant
+from histborrow.numerics.quadrature import cover, integrate_outwards
+from histborrow.numerics.roots import first_true, solve_increasing
+
+ONE = np.zeros(1, int)
+
+
+@given(st.floats(-1e3, 1e3), st.floats(-4, 4))
+def test_a_peak_is_found_far_from_its_breaks(centre, log_sd):
+    sd = 10**log_sd
+    found = cover(
+        lambda _, x: -0.5 * ((x - centre) / sd) ** 2, np.array([[-1.0, 1.0]]), unbounded=True
+    )
+    assert found.log_integral[0] == pytest.approx(np.log(sd * np.sqrt(2 * np.pi)), abs=1e-7)
+
+
+def test_a_cauchy_distribution_function():
+    density = Densities.from_log(lambda _, x: -np.log1p(x * x), np.array([[-1.0, 1.0]]))
+    x = np.array([[-np.inf, -1e4, -3, 0.2, 50, np.inf]])
+    assert density.cdf(ONE, x) == pytest.approx(stats.cauchy.cdf(x), abs=2e-7)
+
+
+def test_an_undefined_integrand_is_refused():
+    with pytest.raises(NumericalError):
+        cover(lambda _, x: x * np.nan, np.array([[0.0, 1.0]]))
+
+
+def test_a_power_tail_is_extrapolated():
+    total = integrate_outwards(lambda x: (1 + x * x) ** -0.75, np.array([-2.0, 2.0]), 0, 1e3, 1e-9)
+    assert total == pytest.approx(special.beta(0.5, 0.25), rel=1e-6)
+
+
+@given(st.floats(-300, 300), st.floats(-3, 3))
+def test_convolving_a_step_is_right_far_into_the_tail(x, log_sd):
+    """Φ(-u) convolved with N(0, sd²) is Φ(-x / sqrt(1 + sd²))."""
+    sd = 10**log_sd
+    bump = Bump(lambda _, u: special.log_ndtr(-u), np.array([-1.0]), np.array([1.0]))
+    value = log_convolution(bump, ONE, np.array([x]), np.array([sd]))[0]
+    assert value == pytest.approx(special.log_ndtr(-x / np.hypot(1, sd)), abs=1e-6)
+
+
+@given(st.floats(-100, 100), st.floats(-2, 2))
+def test_convolving_a_heavy_tail_finds_both_peaks(x, log_sd):
+    """A Cauchy density convolved with a normal one is the Voigt profile."""
+    bump = Bump(lambda _, u: stats.cauchy.logpdf(u), np.zeros(1), np.ones(1), np.empty((1, 0)))
+    value = log_convolution(bump, ONE, np.array([x]), np.array([10**log_sd]))[0]
+    assert value == pytest.approx(np.log(special.voigt_profile(x, 10**log_sd, 1)), abs=1e-6)
+
+
+def test_an_interpolant_grows_to_wherever_it_is_asked():
+    table = Interpolant(lambda _, x: -np.log1p(x * x), np.zeros(1), np.ones(1))
+    for x in (np.array([[0.3, -0.9]]), np.array([[7e5, -41.0]])):
+        assert table(ONE, x) == pytest.approx(-np.log1p(x * x), abs=1e-6)
+        assert table(ONE, x, 1) == pytest.approx(-2 * x / (1 + x * x), rel=1e-4)
+
+
+def test_roots_and_their_absence():
+    targets = np.array([-1.2, 0.5, 2.0])
+    roots = solve_increasing(lambda i, x: np.arctan(x) - targets[i], np.zeros(3), np.ones(3))
+    assert roots == pytest.approx([np.tan(-1.2), np.tan(0.5), np.inf], abs=1e-7)
+
+
+@given(st.lists(st.tuples(st.integers(0, 31), st.integers(-5, 40)), min_size=1))
+def test_first_true_from_any_guess(pairs):
+    answers, guesses = np.array(pairs).T
+    assert list(first_true(lambda i, k: k >= answers[i], guesses, 30)) == list(answers)
