@@ -69,3 +69,8 @@ scenarios:
     rationale: >-
       Eight studies allow the heterogeneity between them to be estimated, and the vague part lets
       the analysis discount them if this trial's controls differ.
+
+design:
+  n: {control: 6, treatment: 24}
+  control: [0.1, 0.25, 0.4, 0.6]
+  effect: [0, 0.3]

@@ -12,6 +12,10 @@ class PlanError(HistborrowError):
     """The analysis plan cannot be used."""
 
 
+class PlanKeyError(PlanError):
+    """The same, found where the plan's file is not known. Its text starts with the key."""
+
+
 class DataError(HistborrowError):
     """A data file cannot be used."""
 

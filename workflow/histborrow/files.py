@@ -34,7 +34,7 @@ def as_text(content: bytes, name: str, error: type[HistborrowError]) -> str:
     """Text saved as UTF-8, UTF-16 or Windows-1252."""
     from bs4.dammit import UnicodeDammit
 
-    text = UnicodeDammit(content, ["utf-8"], user_encodings=["windows-1252"]).unicode_markup
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
     if text is None or "\0" in text:
         raise error(f"{name}: this is not a text file. Save it as UTF-8 text.")
     return text

@@ -11,7 +11,7 @@ from histborrow.distributions.base import Distribution
 from histborrow.distributions.batch import Batch, invert_cdf
 from histborrow.distributions.summary import moments
 from histborrow.endpoints.effects import Effect
-from histborrow.numerics.arrays import Array
+from histborrow.numerics.arrays import Array, unit
 
 
 class Comparison(ABC):
@@ -65,7 +65,7 @@ class TwoArms(Comparison):
             limit = self.effect.treatment_at(control, working[i, None])
             return self.treatment.cdf(treatments[i], limit)
 
-        return np.clip(self.control.expect(treatment_below, self.controls[members]), 0.0, 1.0)
+        return unit(self.control.expect(treatment_below, self.controls[members]))
 
     @cached_property
     def rough(self) -> tuple[Array, Array]:

@@ -28,6 +28,8 @@ def headline(trial: Trial) -> Json:
     natural, level = trial.link.natural, trial.analysis.level
     prior = summarize(trial.prior, natural, level)
     result: Json = {"prior": prior, "ess": _sizes(trial, prior)}
+    if trial.analysis.stage == "design":
+        return result
     result |= posterior(trial, trial.control)
     if trial.treatment_data is not None:
         result["treatment"] = summarize(trial.treatment, natural, level)

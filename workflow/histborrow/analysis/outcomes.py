@@ -22,7 +22,8 @@ def borrowed(trial: Trial, posteriors: Batch, data: Likelihood, amount: float) -
 def over_outcomes(trial: Trial, group: Likelihood, amount: float) -> Json:
     """Predictive probability, amount borrowed and vague weight, at a grid of control outcomes."""
     focus = Predictive(trial.informative.batch, group)
-    data = group.had(Predictive(trial.prior.batch, group).grid(focus))
+    observed = None if trial.control_data is None else float(group.outcome[0])
+    data = group.had(Predictive(trial.prior.batch, group).grid(focus, observed))
     posteriors = trial.prior.posteriors(data)
     gains = borrowed(trial, posteriors, data, amount)
     predictive = np.exp(posteriors.log_evidence + data.log_maximum)

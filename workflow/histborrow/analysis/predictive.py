@@ -8,7 +8,7 @@ from histborrow.distributions.batch import Batch, invert_cdf
 from histborrow.distributions.likelihood import Likelihood
 from histborrow.distributions.summary import finite, interval_levels, within
 from histborrow.files import Json
-from histborrow.numerics.arrays import Array, vector
+from histborrow.numerics.arrays import Array, unit, vector
 from histborrow.numerics.roots import first_true
 
 _MOST_EVENTS = 10**15
@@ -27,7 +27,7 @@ class Predictive:
     def cdf(self, outcomes: Array) -> Array:
         """P(Y ≤ outcome)."""
         below = self.belief.expect(self.group.had(outcomes).below, np.zeros(len(outcomes), int))
-        return np.clip(below, 0.0, 1.0)
+        return unit(below)
 
     def tail_probability(self) -> float:
         """Twice the smaller of P(Y ≤ y) and P(Y ≥ y) at the observed y, and at most 1."""
@@ -60,7 +60,7 @@ class Predictive:
         values = quantiles if self.group.discrete else within(quantiles, horizon)
         return dict(zip(("median", "lower", "upper"), map(finite, values), strict=True))
 
-    def grid(self, focus: "Predictive") -> Array:
+    def grid(self, focus: "Predictive", observed: float | None) -> Array:
         """Outcomes that span this distribution, closest together where `focus` has its mass."""
         lower, upper = self.group.support
         if upper <= _EVERY_OUTCOME_UP_TO:
@@ -69,7 +69,7 @@ class Predictive:
         spread = min(spread, 3 * float(self.group.moments(focus.belief.rough[0])[1][0]) + 1e-9)
         if np.isinf(upper):
             ends = self.quantiles(vector([_GRID_TAIL, 1 - _GRID_TAIL]))
-            observed = self.group.outcome[0]
+            observed = centre if observed is None else observed
             ends = centre + np.clip(ends - centre, -1e6 * spread, 1e6 * spread)
             lower = max(lower, min(ends[0], observed - 3 * spread, centre - 12 * spread))
             upper = max(ends[1], observed + 3 * spread, centre + 12 * spread)

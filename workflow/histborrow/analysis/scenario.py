@@ -10,6 +10,8 @@ from histborrow.analysis.quotation import quotable_mixture
 from histborrow.analysis.sensitivity import leave_one_out, tipping_curves
 from histborrow.analysis.trial import Trial
 from histborrow.data.groups import Group, StudyData
+from histborrow.design.interim import interim
+from histborrow.design.operating import operating_characteristics
 from histborrow.distributions.base import Distribution, Mixture
 from histborrow.distributions.summary import summarize
 from histborrow.files import Json
@@ -21,14 +23,30 @@ def fit_scenario(analysis: Analysis, data: StudyData) -> Json:
     trial = Trial(analysis, data)
     result = settled(lambda level: headline(Trial(analysis, data) if level else trial))
     result |= {"method": trial.scenario.method, "studies": trial.history.labels}
-    for section in (before_the_trial, _learned, _quotation, _predictions, _sensitivity):
+    sections = [before_the_trial, _learned, _quotation, _predictions, _outcomes, _curves]
+    if analysis.stage != "design":
+        sections += [_without_borrowing, _sensitivity]
+    if analysis.stage == "interim":
+        result |= interim(trial, trial.prior)
+    for section in [*sections, operating_characteristics]:
         result |= section(trial)
-    result["curves"] = _curves(trial)
-    if trial.control_data is not None and data.control is not None:
-        result["without_borrowing"] = posterior(trial, trial.updated(trial.history.baseline))
-        amount = trial.endpoint.amount(data.control)
-        result["outcomes"] = over_outcomes(trial, trial.control_data, amount)
     return result
+
+
+def _without_borrowing(trial: Trial) -> Json:
+    """Under this scenario's own baseline priors, so that only the history differs."""
+    if trial.control_data is None:
+        return {}
+    baseline = trial.history.baseline
+    look = interim(trial, baseline) if trial.analysis.stage == "interim" else {}
+    return {"without_borrowing": posterior(trial, trial.updated(baseline)) | look}
+
+
+def _outcomes(trial: Trial) -> Json:
+    if (group := trial.control_group) is None:
+        return {}
+    endpoint = trial.endpoint
+    return {"outcomes": over_outcomes(trial, endpoint.likelihood([group]), endpoint.amount(group))}
 
 
 def _learned(trial: Trial) -> Json:
@@ -70,8 +88,11 @@ def _predictions(trial: Trial) -> Json:
         return result | ({"p": predictive.tail_probability()} if check else {})
 
     control, treatment = trial.data.control, trial.data.treatment
-    model = control or treatment
-    assert model is not None
+    design = trial.analysis.design
+    model = trial.control_group or treatment
+    if model is None:
+        assert design is not None
+        model = trial.endpoint.planned(design.n.total, design)
     future = trial.analysis.prediction
     result = {
         "prior": predicted(trial.prior, model),
@@ -88,10 +109,10 @@ def _predictions(trial: Trial) -> Json:
 
 def _sensitivity(trial: Trial) -> Json:
     along = tipping_curves(trial)
-    parameter = None
-    if trial.rules and trial.scenario.robust:
+    parameter, judged = None, trial.rules and trial.rules.final
+    if judged and trial.scenario.robust:
         parameter = "vague_weight"
-    elif trial.rules and trial.scenario.method == "power" and "weight" in along:
+    elif judged and trial.scenario.method == "power" and "weight" in along:
         parameter = "weight"
     return {
         "tipping_parameter": parameter,
@@ -102,19 +123,19 @@ def _sensitivity(trial: Trial) -> Json:
 
 
 def _curves(trial: Trial) -> Json:
-    drawn: Json = {
-        "prior": curves.density_curve(trial.prior, trial.link),
-        "control": curves.density_curve(trial.control, trial.link),
-    }
+    drawn = {"prior": curves.density_curve(trial.prior, trial.link)}
+    if trial.analysis.stage == "design":
+        return {"curves": drawn}
+    drawn["control"] = curves.density_curve(trial.control, trial.link)
     if trial.control_data is not None:
         drawn["likelihood"] = curves.likelihood_curve(trial.control_data, trial.link)
     if trial.effect is not None:
         induced = TwoArms.against(trial.effect, trial.prior.batch, trial.treatment_prior.batch)
-        drawn["treatment"] = curves.density_curve(trial.treatment, trial.link)
-        drawn["effect"] = curves.effect_curve(trial.compare(trial.control.batch))
         alone = trial.compare(trial.updated(trial.history.baseline).batch)
-        drawn["effect_without_borrowing"] = (
-            curves.effect_curve(alone) if trial.control_data else None
-        )
-        drawn["prior_effect"] = curves.effect_curve(induced)
-    return drawn
+        drawn |= {
+            "treatment": curves.density_curve(trial.treatment, trial.link),
+            "effect": curves.effect_curve(trial.compare(trial.control.batch)),
+            "effect_without_borrowing": curves.effect_curve(alone),
+            "prior_effect": curves.effect_curve(induced),
+        }
+    return {"curves": drawn}

@@ -78,7 +78,7 @@ def _by_vague_weight(trial: Trial) -> Posteriors:
 def _curve(trial: Trial, posteriors: Posteriors, values: Array) -> Json:
     points = results_of(trial, posteriors(values))
     curve: Json = {"values": values, "points": points, "tipping_points": None}
-    if trial.rules:
+    if trial.rules and trial.rules.final:
         rule = trial.rules.success
 
         def surplus(_: Array, at: Array) -> Array:

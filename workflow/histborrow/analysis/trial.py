@@ -29,17 +29,30 @@ class Trial:
         return None if group is None else self.endpoint.likelihood([group])
 
     @cached_property
-    def history(self) -> History:
-        """The studies that this scenario uses."""
+    def all_history(self) -> History:
+        """Every historical study."""
         groups, baseline = self.data.historical, self.analysis.priors.control
         assert baseline is not None
-        everything = History(
+        return History(
             [group.label for group in groups],
             self.endpoint.likelihood(groups),
             np.array([self.endpoint.amount(group) for group in groups]),
             baseline.distribution(),
         )
-        return everything.only(self.scenario.studies) if self.scenario.studies else everything
+
+    @cached_property
+    def history(self) -> History:
+        """The studies that this scenario uses."""
+        studies = self.scenario.studies
+        return self.all_history.only(studies) if studies else self.all_history
+
+    @cached_property
+    def control_group(self) -> Group | None:
+        """The trial's controls; before there are any, a group of their planned size."""
+        design = self.analysis.design
+        if self.analysis.stage == "design" and design and design.n.control:
+            return self.endpoint.planned(design.n.control, design)
+        return self.data.control
 
     @cached_property
     def informative(self) -> Distribution:

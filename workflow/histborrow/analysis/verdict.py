@@ -49,6 +49,7 @@ class Rules:
 
     success: Rule
     no_go: Rule | None
+    final: bool  # at an interim the probabilities are given, but decide nothing
 
     @classmethod
     def of(cls, spec: Specification) -> "Rules | None":
@@ -57,10 +58,12 @@ class Rules:
             return None
         upper = spec.endpoint.better == "higher"
         no_go = Rule(spec.decision.no_go, not upper) if spec.decision.no_go else None
-        return cls(Rule(spec.decision.success, upper), no_go)
+        return cls(Rule(spec.decision.success, upper), no_go, spec.stage == "final")
 
     def judge(self, comparison: Comparison) -> list[Json]:
         """The probabilities and the verdict of each member."""
+        if not self.final:
+            return [{"probabilities": values} for values, _ in self.success.apply(comparison)]
         results: list[Json] = [
             {"probabilities": values, "holds": holds, "success": all(holds), "verdict": "not_met"}
             for values, holds in self.success.apply(comparison)

@@ -47,6 +47,8 @@ def harmonize(spec: Ingestion, contents: Mapping[str, bytes]) -> StudyData:
         labels = (
             _studies(rows, source, spec.arms) if role == "historical" else _arms(rows, spec.arms)
         )
+        if role == "current" and spec.scramble:
+            labels = scrambled(rows, labels)
         names = [_gather(gathered[role], *piece, rows) for piece in _split(rows, labels)]
         accounts.append(_account(role, rows, sha256(contents[source.path]), names))
         everyone.append((role, rows))
@@ -97,6 +99,18 @@ def _arms(rows: Rows, arms: Arms) -> "pd.Series[str]":
     return column
 
 
+def scrambled(rows: Rows, labels: "pd.Series[str]") -> "pd.Series[str]":
+    """Patients reassigned at random, so that a rehearsal shows nothing of the comparison."""
+    if not rows.per_patient or labels.nunique() < 2:
+        raise DataError(
+            f"{rows.sheet.path}: only patient rows from two or more arms can be scrambled. "
+            "Rehearse on a file of invented outcomes instead."
+        )
+    return pd.Series(
+        np.random.default_rng(len(labels)).permutation(labels.to_numpy()), labels.index
+    )
+
+
 def _split(rows: Rows, labels: "pd.Series[str]") -> Iterator[tuple[str, pd.DataFrame]]:
     codes, distinct = pd.factorize(labels)
     if len(distinct) > MOST_STUDIES:
@@ -105,7 +119,7 @@ def _split(rows: Rows, labels: "pd.Series[str]") -> Iterator[tuple[str, pd.DataF
             f"{MOST_STUDIES}. Check that the study column is not a patient identifier."
         )
     for (_, frame), label in zip(rows.frame.groupby(codes), distinct, strict=True):
-        yield label, frame
+        yield " ".join(label.split()), frame
 
 
 def _gather(groups: _Groups, label: str, frame: pd.DataFrame, rows: Rows) -> str:

@@ -87,18 +87,18 @@ class Distribution(ABC):
     def posteriors(self, data: Factor) -> Batch:
         """The posterior for each member of a batch of data."""
         weights, parts = zip(*self.parts, strict=True)
-        return Batch.mixed([_times(part, data) for part in parts], np.array(weights))
+        return Batch.mixed([part.times(data) for part in parts], np.array(weights))
+
+    def times(self, data: Factor) -> Densities:
+        """The density times each member of a batch of data."""
+        return Densities.from_log(
+            lambda rows, theta: self.log_density(theta) + data.log(rows, theta),
+            self.shape.times(data.shape).breaks(),
+        )
 
     def hyperparameter(self, data: Factor | None) -> Hyperparameter | None:
         """What the history, and `data` if given, say of a learned weight or tau."""
         return None
-
-
-def _times(prior: Distribution, data: Factor) -> Densities:
-    return Densities.from_log(
-        lambda rows, theta: prior.log_density(theta) + data.log(rows, theta),
-        prior.shape.times(data.shape).breaks(),
-    )
 
 
 class Tilted(Distribution):
@@ -107,7 +107,7 @@ class Tilted(Distribution):
     def __init__(self, prior: Distribution, data: Factor) -> None:
         self._prior, self._data = prior, data
         self.reach, self.horizon = prior.reach, prior.horizon
-        self.densities = _times(prior, data)
+        self.densities = prior.times(data)
         self.log_constant = float(self.densities.log_constant[0])
 
     def log_density(self, theta: Array) -> Array:

@@ -49,7 +49,7 @@ class Batch:
     @classmethod
     def mixed(cls, parts: Sequence[Densities], prior_weights: Array) -> Self:
         """Posteriors from each part's prior × likelihood, weighted by its marginal likelihood."""
-        densities = Densities.stacked(parts)
+        densities = Densities.stacked(parts) if len(parts) > 1 else parts[0]
         rows = np.arange(len(densities)).reshape(len(parts), -1).T
         return cls.weighted(densities, rows, np.log(prior_weights) + densities.log_constant[rows])
 
@@ -99,6 +99,14 @@ class Batch:
         return invert_cdf(
             lambda members, x: self.cdf(members, x[:, None])[:, 0], probabilities, *self.rough
         )
+
+    def draws(self, uniforms: Array) -> Array:
+        """For each member, a line of θ that is distributed as it is when `uniforms` are."""
+        edges = np.cumsum(self.weights, axis=1)
+        part = np.minimum((uniforms[:, None] > edges[:, None, :]).sum(axis=2), edges.shape[1] - 1)
+        members = np.arange(len(self))[:, None]
+        within = 1 - (edges[members, part] - uniforms) / self.weights[members, part]
+        return self.densities.inverse(self.rows[members, part], within)
 
     def moments(self, transform: Transform) -> tuple[Array, Array]:
         """Mean and variance from the nodes at hand. Data must have tamed the prior's tails."""

@@ -18,6 +18,7 @@ from histborrow.distributions.sampling_models import (
 )
 from histborrow.distributions.shape import LEFT, LIGHT, Shape, Tail
 from histborrow.numerics.arrays import LOG_SQRT_2PI, Array
+from histborrow.numerics.density import Densities, NormalDensities
 
 
 @dataclass(eq=False)
@@ -147,6 +148,13 @@ class Normal(Conjugate):
     @property
     def size(self) -> float:
         return self.sd**-2
+
+    def times(self, data: Factor) -> Densities:
+        if not isinstance(data, NormalMean):
+            return super().times(data)
+        product, spread = self.shape.times(data.shape), np.hypot(self.sd, data.se)
+        log_constant = np.log(data.se / spread) - 0.5 * ((data.outcome - self.mean) / spread) ** 2
+        return NormalDensities.of(product.centre, product.scale, log_constant)
 
     def updated(self, data: Factor) -> "Normal | None":
         if not isinstance(data, NormalMean):

@@ -57,6 +57,17 @@ class Likelihood(Factor):
     def moments(self, theta: Array) -> tuple[Array, Array]:
         """The rough mean and SD of each outcome at θ, from which searches start."""
 
+    @abstractmethod
+    def redrawn(self, theta: Array, rng: np.random.Generator) -> Self:
+        """The same groups with new outcomes, each drawn under its own θ."""
+
+    def log_earlier(self, earlier: Self, step: float) -> Array:
+        """log P(an earlier outcome of the same arm | each outcome), up to a constant.
+
+        There is a line for each earlier outcome. `step` is the distance between these outcomes.
+        """
+        raise NotImplementedError
+
     @property
     def support(self) -> tuple[float, float]:
         """The least and the greatest outcome that the first group could have."""

@@ -11,19 +11,26 @@ from histborrow.numerics.arrays import Array, exp, log, softplus
 
 @dataclass(frozen=True)
 class Transform:
-    """A monotone function of θ: θ itself, or a positive quantity given by its logarithm."""
+    """A monotone function of θ: any `value`, or a positive one given by its logarithm."""
 
     growth: tuple[Tail, Tail]  # how fast it grows to the left and to the right
     log_value: Callable[[Array], Array] | None = None
+    value: Callable[[Array], Array] = np.asarray
 
     def __call__(self, theta: Array) -> Array:
         """Its value."""
-        return theta if self.log_value is None else exp(self.log_value(theta))
+        return self.value(theta) if self.log_value is None else exp(self.log_value(theta))
+
+    def logarithm(self) -> "Transform":
+        """The log of a positive one."""
+        assert self.log_value is not None
+        return Transform(LINEAR.growth, value=self.log_value)
 
     def departure(self, theta: Array, origin: Array) -> tuple[Array, Array]:
         """Sign and log size of its change from `origin` to θ, free of overflow and cancellation."""
         if self.log_value is None:
-            return np.sign(theta - origin), log(np.abs(theta - origin))
+            change = self.value(theta) - self.value(origin)
+            return np.sign(change), log(np.abs(change))
         here, there = self.log_value(theta), self.log_value(origin)
         gap = here - there
         return np.sign(gap), np.maximum(here, there) + log(-np.expm1(-np.abs(gap)))

@@ -1,8 +1,9 @@
 """The likelihoods: binomial, normal with a known or an unknown variance, and Poisson."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import ClassVar
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import ClassVar, Self
 
 import numpy as np
 import scipy
@@ -17,6 +18,19 @@ def log_logistic_kernel(a: Array | float, b: Array | float, theta: Array) -> Arr
     """a log p + b log(1 - p) at p = expit(θ), keeping its digits in both tails."""
     left, right = np.minimum(theta, 0.0), np.maximum(theta, 0.0)
     return np.asarray(a * left - b * right - (a + b) * np.log1p(np.exp(left - right)))
+
+
+def log_ways(n: Array | float, k: Array) -> Array:
+    """log of n choose k, and -inf where there is no way."""
+    possible = (k >= 0) & (k <= n)
+    k = np.where(possible, k, 0)
+    return np.where(possible, -np.log1p(n) - scipy.special.betaln(k + 1, n - k + 1), -np.inf)
+
+
+def _by_gap(f: Callable[[Array], Array], later: Array, earlier: Array) -> Array:
+    """f(later - earlier) for all pairs of counts, computed once for each distinct difference."""
+    gaps = (later - earlier[:, None]).astype(int)
+    return np.asarray(f(np.arange(gaps.min(), gaps.max() + 1.0))[gaps - gaps.min()])
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +54,7 @@ class Binomial(Likelihood):
 
     @property
     def log_maximum(self) -> Array:
-        ways = -np.log1p(self.n) - scipy.special.betaln(self.outcome + 1, self.n - self.outcome + 1)
-        return vector(self._peak + ways)
+        return vector(self._peak + log_ways(self.n, self.outcome))
 
     @property
     def shape(self) -> Shape:
@@ -63,6 +76,14 @@ class Binomial(Likelihood):
     def moments(self, theta: Array) -> tuple[Array, Array]:
         mean = self.n * PROBABILITY(theta)
         return mean, np.sqrt(mean * PROBABILITY(-theta))
+
+    def redrawn(self, theta: Array, rng: np.random.Generator) -> Self:
+        return replace(self, outcome=vector(rng.binomial(self.n.astype(int), PROBABILITY(theta))))
+
+    def log_earlier(self, earlier: Self, step: float) -> Array:
+        rest = _by_gap(partial(log_ways, self.n[0] - earlier.n[0]), self.outcome, earlier.outcome)
+        first = log_ways(earlier.n, earlier.outcome)[:, None]
+        return np.asarray(first + rest - log_ways(self.n, self.outcome))
 
     def product(self, weights: Array) -> "Binomial":
         events, others = weights @ self.outcome, weights @ (self.n - self.outcome)
@@ -92,6 +113,14 @@ class NormalMean(Likelihood):
 
     def moments(self, theta: Array) -> tuple[Array, Array]:
         return theta, self.se
+
+    def redrawn(self, theta: Array, rng: np.random.Generator) -> Self:
+        return replace(self, outcome=rng.normal(theta, self.se))
+
+    def log_earlier(self, earlier: Self, step: float) -> Array:
+        # An arm that has not grown keeps its mean, as nearly as the lattice can say so.
+        variance = max(earlier.se[0] ** 2 - self.se[0] ** 2, (0.6 * step) ** 2)
+        return np.asarray(-0.5 * (earlier.outcome[:, None] - self.outcome) ** 2 / variance)
 
     def product(self, weights: Array) -> "NormalMean":
         pooled = self.shape.pooled(weights)
@@ -129,6 +158,11 @@ class StudentMean(Likelihood):
 
     def moments(self, theta: Array) -> tuple[Array, Array]:
         return theta, self.se
+
+    def redrawn(self, theta: Array, rng: np.random.Generator) -> Self:
+        """Each group's SD as observed is taken for its true one."""
+        se = self.se * np.sqrt(rng.chisquare(self.n - 1) / (self.n - 1))
+        return replace(self, outcome=rng.normal(theta, self.se), se=se)
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,6 +204,20 @@ class Poisson(Likelihood):
     def moments(self, theta: Array) -> tuple[Array, Array]:
         mean = self.exposure * exp(theta)
         return mean, np.sqrt(mean)
+
+    def redrawn(self, theta: Array, rng: np.random.Generator) -> Self:
+        return replace(self, outcome=vector(rng.poisson(self.exposure * exp(theta))))
+
+    def log_earlier(self, earlier: Self, step: float) -> Array:
+        share = min(earlier.exposure[0] / self.exposure[0], 1.0)
+
+        def log_poisson(mean: float, k: Array) -> Array:
+            terms = scipy.special.xlogy(np.maximum(k, 0), mean) - scipy.special.gammaln(k + 1)
+            return np.where(k < 0, -np.inf, terms)
+
+        rest = _by_gap(partial(log_poisson, 1 - share), self.outcome, earlier.outcome)
+        first = log_poisson(share, earlier.outcome)[:, None]
+        return np.asarray(first + rest - log_poisson(1.0, self.outcome))
 
     def product(self, weights: Array) -> "Poisson":
         return Poisson(vector(weights @ self.outcome), vector(weights @ self.exposure))

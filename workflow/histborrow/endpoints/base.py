@@ -12,6 +12,7 @@ from histborrow.distributions.likelihood import Likelihood
 from histborrow.distributions.links import Link
 from histborrow.endpoints.effects import Effect
 from histborrow.numerics.arrays import Array
+from histborrow.plan.design import Design
 from histborrow.plan.fields import Model, Name, Prose, Title
 
 Columns: TypeAlias = Mapping[str, Array]
@@ -92,3 +93,30 @@ class Endpoint(Model):
     def resized(self, group: Group, n: int) -> Group:
         """A group like this one with n patients; only its size and spread are meant to be used."""
         return group.model_copy(update={"n": n, "events": None if group.events is None else 0})
+
+    @property
+    def estimates_sd(self) -> bool:
+        """Whether each group's SD is estimated from its own patients."""
+        return False
+
+    @property
+    def fewest_patients(self) -> int:
+        """In a group that can be analysed."""
+        return 2 if self.estimates_sd else 1
+
+    @property
+    def design_keys(self) -> Sequence[str]:
+        """What `design` must say, beside the sizes, to describe a planned group."""
+        return ["sd"] if self.estimates_sd else []
+
+    def is_simulated(self, design: Design) -> bool:
+        """Whether the design's operating characteristics are out of reach of exact sums."""
+        return self.estimates_sd and bool(design.looks)
+
+    @abstractmethod
+    def planned(self, n: int, design: Design) -> Group:
+        """A planned group of n patients. Its outcome is a placeholder."""
+
+    def sampling(self, group: Group) -> Likelihood:
+        """The true distribution of a planned group's outcome."""
+        return self.likelihood([group])

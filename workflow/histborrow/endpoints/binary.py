@@ -12,6 +12,7 @@ from histborrow.distributions.sampling_models import Binomial
 from histborrow.endpoints.base import Columns, Endpoint, Kind, field
 from histborrow.endpoints.effects import ODDS_RATIO, RISK_DIFFERENCE, RISK_RATIO, Effect
 from histborrow.numerics.arrays import Array
+from histborrow.plan.design import Design
 
 
 class Binary(Endpoint):
@@ -61,3 +62,6 @@ class Binary(Endpoint):
 
     def conjugate_size(self, mean: float, variance: float) -> float:
         return mean * (1 - mean) / variance - 1
+
+    def planned(self, n: int, design: Design) -> Group:
+        return Group(label="planned", n=n, events=0)

@@ -13,6 +13,7 @@ from histborrow.distributions.sampling_models import NormalMean, StudentMean
 from histborrow.endpoints.base import Columns, Endpoint, Kind, field
 from histborrow.endpoints.effects import MEAN_DIFFERENCE, Effect
 from histborrow.numerics.arrays import Array
+from histborrow.plan.design import Design
 from histborrow.plan.fields import Positive
 from histborrow.wording import stated
 
@@ -93,3 +94,13 @@ class Continuous(Endpoint):
     def unit_variance(self, history: Sequence[Group]) -> float | None:
         sd = self.sigma or self.reference_sd or pooled_sd(history)
         return sd and sd**2
+
+    @property
+    def estimates_sd(self) -> bool:
+        return self.sigma is None
+
+    def planned(self, n: int, design: Design) -> Group:
+        return Group(label="planned", n=n, mean=0.0, sd=design.sd or self.sigma)
+
+    def sampling(self, group: Group) -> Likelihood:
+        return NormalMean(np.zeros(1), field([group], "sd") / np.sqrt(group.n))

@@ -32,11 +32,14 @@ class Effect:
         """To the effect's own scale."""
         return exp(working) if self.is_ratio else working
 
+    @property
+    def additive(self) -> Transform:
+        """The function of an arm's θ whose difference between the arms is the working effect."""
+        return self.of_arm.logarithm() if self.is_ratio else self.of_arm
+
     def between(self, treatment: Array, control: Array) -> Array:
         """The working effect of one θ against another."""
-        scale = self.of_arm.log_value if self.is_ratio else self.of_arm
-        assert scale is not None
-        return np.asarray(scale(treatment) - scale(control))
+        return np.asarray(self.additive(treatment) - self.additive(control))
 
 
 def _add_probability(control: Array, difference: Array) -> Array:

@@ -75,6 +75,11 @@ class Scenario(Model):
         return f"robust {self.noun}"
 
     @property
+    def pools(self) -> bool:
+        """Whether its prior depends on the studies only through their totals."""
+        return False
+
+    @property
     def tuning(self) -> str | None:
         """The key that sets how much it borrows."""
         return None

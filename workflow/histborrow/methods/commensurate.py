@@ -25,6 +25,10 @@ class Commensurate(TauScenario):
     )
     citation: ClassVar[str] = "hobbs2011"
 
+    @property
+    def pools(self) -> bool:
+        return True
+
     def informative(self, history: History) -> Distribution:
         pooled = history.powered(np.ones(len(history.labels)))
         return hierarchical(pooled, None, self.heterogeneity())

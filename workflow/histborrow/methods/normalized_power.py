@@ -33,6 +33,10 @@ class NormalizedPower(Scenario):
     def tuning(self) -> str:
         return "weight"
 
+    @property
+    def pools(self) -> bool:
+        return True
+
     def informative(self, history: History) -> Distribution:
         pooled = history.likelihood.product(np.ones(len(history.labels)))
         return LearnedWeight(history.baseline, pooled, Beta(*self.weight.beta))

@@ -40,6 +40,10 @@ class Power(Scenario):
     def tuning(self) -> str | None:
         return None if isinstance(self.weight, dict) else "weight"
 
+    @property
+    def pools(self) -> bool:
+        return not isinstance(self.weight, dict)
+
     def _weights(self, history: History) -> Array:
         if isinstance(self.weight, dict):
             weights = {label_key(label): weight for label, weight in self.weight.items()}

@@ -32,6 +32,11 @@ def exp(x: ArrayLike) -> Array:
         return np.asarray(np.exp(x))
 
 
+def unit(x: ArrayLike) -> Array:
+    """Kept within [0, 1], which rounding can carry a probability out of."""
+    return np.asarray(np.clip(x, 0.0, 1.0))
+
+
 def softplus(x: Array) -> Array:
     """log(1 + exp(x)); several times faster than numpy's logaddexp."""
     return np.asarray(np.maximum(x, 0.0) + np.log1p(np.exp(-np.abs(x))))

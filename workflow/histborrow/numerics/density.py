@@ -6,12 +6,14 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import scipy
 
-from histborrow.numerics.arrays import Array, BatchFunction, ranges
+from histborrow.numerics.arrays import LOG_SQRT_2PI, Array, BatchFunction, ranges, unit
 from histborrow.numerics.panels import TO_ANTIDERIVATIVE, WEIGHTS, Panels, Piecewise
 from histborrow.numerics.quadrature import cover, integrate
 
 _FAR = 1e300
+_NORMAL_BREAKS = np.array([-7.5, -3.3, 0.0, 3.3, 7.5])
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ class Densities:
     def cdf(self, rows: Array, x: Array) -> Array:
         """P(X ≤ x), where x may be infinite."""
         with np.errstate(over="ignore"):
-            return np.clip(self._antiderivative(rows, np.clip(x, -_FAR, _FAR)), 0.0, 1.0)
+            return unit(self._antiderivative(rows, np.clip(x, -_FAR, _FAR)))
 
     def rough_quantiles(self, probability: Array | float) -> Array:
         """One quantile of each row, or several of a single row, to less than a node's spacing."""
@@ -82,6 +84,13 @@ class Densities:
         cumulative = np.cumsum(masses) - masses / 2
         levels = np.arange(len(self)) + probability
         return np.asarray(np.interp(levels, cumulative, self.panels.nodes.ravel()))
+
+    def inverse(self, rows: Array, probabilities: Array) -> Array:
+        """Quantiles by linear interpolation on a fine grid: good enough to draw random numbers."""
+        x = self.panels.lower[:, None] + self.panels.radius[:, None] * np.linspace(0, 2, 65)
+        levels = self.panels.rows[:, None] + self.cdf(self.panels.rows, x)
+        wanted = rows + np.clip(probabilities, 1e-7, 1 - 1e-7)
+        return np.asarray(np.interp(wanted, np.maximum.accumulate(levels.ravel()), x.ravel()))
 
     def node_mean(self, values: Array) -> Array:
         """Each row's mean of a function, given at the nodes, that is as smooth as the density."""
@@ -98,3 +107,22 @@ class Densities:
     @cached_property
     def _weighty(self) -> Array:
         return np.asarray(self.masses.sum(axis=1) > 1e-12)
+
+
+@dataclass(frozen=True)
+class NormalDensities(Densities):
+    """Normal densities, which need no search for their panels and no polynomial for their cdf."""
+
+    mean: Array
+    sd: Array
+
+    @classmethod
+    def of(cls, mean: Array, sd: Array, log_constant: Array) -> Self:
+        """With these means and SDs."""
+        panels = Panels.between(mean[:, None] + sd[:, None] * _NORMAL_BREAKS)
+        standard = np.exp(-0.5 * Panels.between(_NORMAL_BREAKS[None]).nodes ** 2 - LOG_SQRT_2PI)
+        values = (standard / sd[:, None, None]).reshape(len(panels), -1)
+        return cls(panels, values, log_constant, mean, sd)
+
+    def cdf(self, rows: Array, x: Array) -> Array:
+        return np.asarray(scipy.special.ndtr((x - self.mean[rows, None]) / self.sd[rows, None]))

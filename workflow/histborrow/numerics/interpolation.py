@@ -1,5 +1,7 @@
 """A cheap stand-in for expensive log densities, accurate however far into a tail it is asked."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from histborrow.numerics.arrays import EPSILON, Array, BatchFunction, ranges, vector
@@ -12,6 +14,8 @@ _GROWTH = 3.0
 # more slowly than its share of any integral does, which stops noise from being chased for ever.
 _ALLOWANCE = 10.0
 _ALLOWANCE_GROWTH = 1.8
+# `interpolate_columns` serves integrals, in which an interpolant's ripple all but cancels.
+_COLUMN_ALLOWANCE, _MOST_HALVINGS = 1e-4, 10
 
 
 class Interpolant:
@@ -87,3 +91,24 @@ class Interpolant:
         error = unresolved_part(values) + EPSILON * size.max(axis=1)
         noise = 1e-13 * size.min(axis=1) + panels.rounding * np.ptp(values, axis=1)
         return np.asarray(error > allowance + noise)
+
+
+def interpolate_columns(f: Callable[[Array], Array], breaks: Array, at: Array) -> Array:
+    """Several smooth functions of order 1 at many points, from their values at few.
+
+    `f` gives a line of values for each point. The points `at` lie between the `breaks`.
+    """
+    panels, kept, kept_values = Panels.between(breaks[None]), [], []
+    for halvings in range(_MOST_HALVINGS + 1):
+        nodes = panels.nodes
+        values = np.moveaxis(f(nodes.ravel()).reshape(*nodes.shape, -1), 2, 0)
+        error = np.max([unresolved_part(column) for column in values], axis=0)
+        rough = (error > _COLUMN_ALLOWANCE * 2**halvings) & (halvings < _MOST_HALVINGS)
+        kept.append(panels[~rough])
+        kept_values.append(values[:, ~rough])
+        if not len(panels := panels[rough].halves()):
+            break
+    panels = Panels.joined(kept)
+    order, only = panels.order(), np.zeros(1, int)
+    columns = np.concatenate(kept_values, axis=1)[:, order] @ TO_CHEBYSHEV
+    return np.column_stack([Piecewise(panels[order], c)(only, at[None])[0] for c in columns])

@@ -75,13 +75,13 @@ def _next_fraction(a: Array, fa: Array, b: Array, fb: Array, c: Array, fc: Array
         return np.where((phi**2 < xi) & ((1 - phi) ** 2 < 1 - xi), t, 0.5)
 
 
-def first_true(holds: Equations, guess: Array, last: int) -> Array:
+def first_true(holds: Equations, guess: Array, last: int, stride: int = 1) -> Array:
     """The least whole number in 0..last from which each condition holds; last + 1 if none.
 
     The search gallops from `guess`, so a good guess costs two evaluations.
     """
     false, true = np.full(len(guess), -1), np.full(len(guess), last + 1)
-    probe, stride = np.clip(np.round(guess), 0, last).astype(int), 1
+    probe = np.clip(np.round(guess), 0, last).astype(int)
     while len(which := np.flatnonzero(true - false > 1)):
         at = probe[which]
         result = holds(which, at)

@@ -17,9 +17,9 @@ from pydantic import BaseModel
 import histborrow
 from histborrow.errors import DataError, PlanError
 from histborrow.files import MOST_DATA_BYTES, Json, checked, read_bytes, sha256
+from histborrow.plan.common import BasePlan
 from histborrow.plan.fields import NUMBERS_ONLY
 from histborrow.plan.load import MOST_BYTES, parse_plan
-from histborrow.plan.schema import Plan
 from histborrow.versions import DRAWING, computing_versions, versions
 
 DEFAULT_PLAN = Path("config/config.yaml")
@@ -52,7 +52,7 @@ def _numbers(model: BaseModel) -> str:
 class Run:
     """Paths are relative to the study folder, which is the working directory."""
 
-    plan: Plan
+    plan: BasePlan
     plan_file: str
     plan_sha256: str
     data_sha256: dict[str, str]

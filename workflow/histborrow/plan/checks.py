@@ -1,21 +1,21 @@
 """Whether the plan's keys agree with each other, and with the studies in the data."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeAlias
+from collections.abc import Iterable, Sequence
 
+from histborrow.data.groups import StudyData
 from histborrow.endpoints.continuous import Continuous
 from histborrow.errors import listing, suggestion
 from histborrow.labels import among, same_label
-from histborrow.methods.base import Scenario
-from histborrow.plan.schema import REFERENCE, Plan
-
-Problems: TypeAlias = Iterator[tuple[str, str]]  # the key, and what is wrong with it
+from histborrow.plan.common import REFERENCE, BasePlan, Problems
+from histborrow.plan.design_checks import design_problems, interim_problems
+from histborrow.plan.ranges import effect_range, in_range
+from histborrow.plan.schema import Analysis, Plan
 
 
 def plan_problems(plan: Plan) -> Problems:
     """Everything that can be found without opening the data."""
-    for check in (_arms, _sources, _priors, _scenarios, _decision, _queries):
-        yield from check(plan)
+    checks = (_arms, _sources, _priors, _scenarios, _decision, _queries)
+    yield from [problem for check in checks for problem in check(plan)] or design_problems(plan)
 
 
 def _unknown_studies(key: str, labels: Iterable[str], studies: Sequence[str]) -> Problems:
@@ -24,14 +24,16 @@ def _unknown_studies(key: str, labels: Iterable[str], studies: Sequence[str]) ->
             yield key, f"The history has no study '{label}'. {suggestion(label, studies)}"
 
 
-def scenario_study_problems(name: str, scenario: Scenario, studies: Sequence[str]) -> Problems:
-    """Places where a scenario names historical studies wrongly."""
-    yield from _unknown_studies(f"scenarios.{name}.studies", scenario.studies or [], studies)
-    for key, problem in scenario.problems(scenario.studies or studies):
+def analysis_problems(name: str, analysis: Analysis, data: StudyData) -> Problems:
+    """Places where one scenario does not fit the data."""
+    scenario = analysis.scenario
+    yield from _unknown_studies(f"scenarios.{name}.studies", scenario.studies or [], data.studies)
+    for key, problem in scenario.problems(scenario.studies or data.studies):
         yield f"scenarios.{name}.{key}", problem
+    yield from interim_problems(analysis, data)
 
 
-def evidence_problems(plan: Plan, studies: Sequence[str]) -> Problems:
+def evidence_problems(plan: BasePlan, studies: Sequence[str]) -> Problems:
     """Places where the sponsor's account of the sources does not fit the data."""
     yield from _unknown_studies("evidence.sources", plan.evidence.sources, studies)
     for exclusion in plan.evidence.excluded or []:
@@ -49,14 +51,10 @@ def _arms(plan: Plan) -> Problems:
         yield "arms", "Both arms are null. Give the label of at least one."
     elif control is not None and treatment is not None and same_label(control, treatment):
         yield "arms", f"Both arms are labelled '{control}'. Give each its own label."
-    for arm, label in plan.arms:
-        if plan.design and (getattr(plan.design.n, arm) is None) != (label is None):
-            wanted = "Remove it: there is no such arm." if label is None else "Give its size."
-            yield f"design.n.{arm}", f"This does not agree with arms.{arm}. {wanted}"
 
 
 def _sources(plan: Plan) -> Problems:
-    if plan.data.current is None:
+    if plan.data.current is None and plan.stage != "design":
         yield "data.current", f"This key is required at the {plan.stage} stage."
     endpoint = plan.endpoint
     measured = [*endpoint.summary_columns, *endpoint.optional_columns, *endpoint.patient_columns]
@@ -108,6 +106,8 @@ def _scenarios(plan: Plan) -> Problems:
 def _decision(plan: Plan) -> Problems:
     decision, endpoint = plan.decision, plan.endpoint
     if decision is None:
+        if plan.stage == "interim":
+            yield "decision", "An interim predicts success, so it needs a success rule. Add one."
         return
     if plan.arms.treatment is None:
         yield "decision", "With `treatment: null` there is no effect to decide on. Remove this key."
@@ -133,19 +133,3 @@ def _queries(plan: Plan) -> Problems:
             yield key, "The effect's scale comes from decision.effect. Add a decision."
         elif plan.decision.effect in plan.endpoint.effects:
             yield from in_range(key, query.value, effect_range(plan))
-
-
-def effect_range(plan: Plan) -> tuple[float, float]:
-    """The values that the effect can take."""
-    lower, upper = plan.endpoint.link.bounds
-    is_ratio = plan.effect is not None and plan.effect.is_ratio
-    return (0.0, float("inf")) if is_ratio else (lower - upper, upper - lower)
-
-
-def in_range(key: str, value: float, bounds: tuple[float, float]) -> Problems:
-    """A problem if the value is not strictly between the bounds."""
-    lower, upper = bounds
-    if not lower < value < upper:
-        allowed = f"above {lower:g}" + (f" and below {upper:g}" if upper < float("inf") else "")
-        hint = "Write 10% as 0.1." if upper == 1 else "A ratio of 1 is no effect."
-        yield key, f"{value:g} is out of range: on this scale it must be {allowed}. {hint}"

@@ -23,6 +23,18 @@ class Decision(Model):
     no_go: Annotated[list[Criterion], Field(max_length=5)] = []
     rationale: Prose = None
 
+    def guard(self, higher: bool) -> Criterion:
+        """The criterion that guards the type I error: the one with the highest threshold."""
+        return max(self.success, key=lambda c: (c.probability, -c.margin if higher else c.margin))
+
+    def with_threshold(self, threshold: float, higher: bool) -> Self:
+        """With another threshold for that criterion."""
+        guard = self.guard(higher)
+        changed = guard.model_copy(update={"probability": threshold})
+        return self.model_copy(
+            update={"success": [changed if c is guard else c for c in self.success]}
+        )
+
 
 class Query(Model):
     """One further posterior probability."""

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from histborrow.plan.schema import Plan
+from pydantic import BaseModel
 
 Schema = dict[str, Any]
 
 
-def keys_beside(location: Sequence[int | str]) -> list[str]:
+def keys_beside(model: type[BaseModel], location: Sequence[int | str]) -> list[str]:
     """The keys allowed where pydantic's `location` ends."""
-    root = Plan.model_json_schema()
+    root = model.model_json_schema()
     places = list(_alternatives(root, root))
     for step in location[:-1]:
         tagged = [place for place in places if _has_tag(place, step)]

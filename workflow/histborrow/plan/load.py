@@ -9,29 +9,31 @@ from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from histborrow.errors import PlanError
+from histborrow.families import family_of
 from histborrow.files import as_text, read_bytes
-from histborrow.plan.checks import plan_problems
+from histborrow.plan.common import BasePlan
 from histborrow.plan.refusal import explained, refusal
-from histborrow.plan.schema import Plan
 
 MOST_BYTES = 1_000_000
 MOST_DEPTH = 20
 MOST_VALUES = 100_000  # counted with YAML aliases expanded
 
 
-def load_plan(path: Path) -> Plan:
+def load_plan(path: Path) -> BasePlan:
     """The validated plan in a file."""
     return parse_plan(read_bytes(path, MOST_BYTES, PlanError), str(path))
 
 
-def parse_plan(content: bytes, name: str) -> Plan:
+def parse_plan(content: bytes, name: str) -> BasePlan:
     """The validated plan in a file's bytes."""
     document = parse_yaml(content, name)
+    family = family_of(document)
+    model = family.plan_model()
     try:
-        plan = Plan.model_validate(document)
+        plan = model.model_validate(document)
     except ValidationError as failure:
-        raise refusal(name, explained(failure.errors(), document)) from None
-    if problems := list(plan_problems(plan)):
+        raise refusal(name, explained(model, failure.errors(), document)) from None
+    if problems := list(family.problems(plan)):
         raise refusal(name, problems)
     return plan
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from pydantic import BaseModel
 from pydantic_core import ErrorDetails
 
 from histborrow.errors import PlanError, suggestion
@@ -27,9 +28,11 @@ def refusal(name: str, problems: Iterable[tuple[str, str]]) -> PlanError:
     return PlanError("\n".join(lines[:_MOST_SHOWN] + rest))
 
 
-def explained(errors: list[ErrorDetails], document: object) -> Iterator[tuple[str, str]]:
+def explained(
+    model: type[BaseModel], errors: list[ErrorDetails], document: object
+) -> Iterator[tuple[str, str]]:
     """Each error's key and message. A misspelt key is not also reported as a missing one."""
-    messages = [(_key(error, document), _message(error)) for error in errors]
+    messages = [(_key(error, document), _message(model, error)) for error in errors]
     for error, (key, message) in zip(errors, messages, strict=True):
         meant = f"Did you mean '{error['loc'][-1]}'?" if error["type"] == "missing" else None
         if not (meant and any(meant in other for _, other in messages)):
@@ -50,10 +53,10 @@ def _key(error: ErrorDetails, document: object) -> str:
     return key.lstrip(".")
 
 
-def _message(error: ErrorDetails) -> str:
+def _message(model: type[BaseModel], error: ErrorDetails) -> str:
     kind, given, context = error["type"], error["input"], error.get("ctx", {})
     if kind == "extra_forbidden":
-        return f"Unknown key. {suggestion(str(error['loc'][-1]), keys_beside(error['loc']))}"
+        return f"Unknown key. {suggestion(str(error['loc'][-1]), keys_beside(model, error['loc']))}"
     if kind == "missing":
         pair = isinstance(error["loc"][-1], int)
         return "A number is missing from this list." if pair else "This key is required."

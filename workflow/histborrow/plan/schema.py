@@ -1,21 +1,21 @@
 """The plan as a whole, and the part of it that one scenario's numbers depend on."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
+import numpy as np
 from pydantic import Field
 
 from histborrow.endpoints import AnyEndpoint
 from histborrow.endpoints.effects import Effect
 from histborrow.methods import AnyScenario
 from histborrow.methods.none import NoBorrowing
+from histborrow.numerics.arrays import Array
+from histborrow.plan.common import MOST_SCENARIOS, REFERENCE, BasePlan, Staged
 from histborrow.plan.decision import Decision, Query
-from histborrow.plan.fields import Label, Model, Probability, Prose, Size
+from histborrow.plan.design import Design
+from histborrow.plan.fields import Label, Model, Size
 from histborrow.plan.priors import Priors
-from histborrow.plan.prose import Estimand, EstimandAttributes, Evidence, Study
-from histborrow.plan.sources import Data, Source
-
-REFERENCE = "none"  # the name of the scenario without borrowing
-MOST_SCENARIOS = 100
+from histborrow.plan.sources import Source
 
 
 class Arms(Model):
@@ -25,48 +25,22 @@ class Arms(Model):
     treatment: Label | None
 
 
-class Sizes(Model):
-    """Patients in each arm."""
-
-    control: Size | None = None
-    treatment: Size | None = None
-
-
-class Design(Model):
-    """The plan's `design`."""
-
-    n: Sizes
-
-
-class Conflict(Model):
-    """The tail probability below which conflict is flagged."""
-
-    threshold: Probability
-
-
 class Prediction(Model):
     """The size of the future control group whose outcome is predicted."""
 
     n: Size
 
 
-class Layout(Model):
-    """The plan's `report`."""
-
-    paper: Literal["letter", "a4"] = "letter"
-
-
-class Specification(Model):
+class Specification(Staged):
     """The keys that a plan and each of its analyses share."""
 
-    stage: Literal["final"]
-    level: Annotated[float, Field(strict=True, ge=0.5, le=0.9999)] = 0.95
     endpoint: AnyEndpoint
     arms: Arms
     priors: Priors
     decision: Decision | None = None
     queries: Annotated[list[Query], Field(max_length=20)] = []
     prediction: Prediction | None = None
+    design: Design | None = None
 
     @property
     def effect(self) -> Effect | None:
@@ -75,6 +49,24 @@ class Specification(Model):
             return None
         effects = self.endpoint.effects
         return effects[self.decision.effect] if self.decision else next(iter(effects.values()))
+
+    @property
+    def null_effect(self) -> float | None:
+        """The effect at which a success is a type I error."""
+        if self.design and self.design.null_effect is not None:
+            return self.design.null_effect
+        return (
+            self.decision.guard(self.endpoint.better == "higher").margin if self.decision else None
+        )
+
+    def is_possible(self, control: Array, effect: Array) -> Array:
+        """Whether each true effect leaves the treatment's parameter within its range."""
+        if self.effect is None:
+            return np.ones(len(control), bool)
+        theta = self.effect.treatment_at(
+            self.endpoint.link.of(control), self.effect.working(effect)
+        )
+        return np.isfinite(theta)
 
 
 class Analysis(Specification):
@@ -89,22 +81,13 @@ class Ingestion(Model):
     endpoint: AnyEndpoint
     arms: Arms
     sources: list[tuple[str, Source]]
+    scramble: bool = False
 
 
-class Plan(Specification):
-    """An analysis plan."""
+class Plan(Specification, BasePlan):
+    """The plan of a trial that compares arms."""
 
-    format: Literal[1] = 1
-    study: Study
-    estimand: Estimand = EstimandAttributes()
-    data: Data
-    evidence: Evidence = Evidence()
-    design: Design | None = None
-    primary: Label
     scenarios: Annotated[dict[Label, AnyScenario], Field(min_length=1, max_length=MOST_SCENARIOS)]
-    conflict: Conflict | None = None
-    discussion: Prose = None
-    report: Layout = Layout()
 
     @property
     def all_scenarios(self) -> dict[str, AnyScenario]:
@@ -112,12 +95,6 @@ class Plan(Specification):
         if self.arms.control is None:
             return self.scenarios
         return {REFERENCE: NoBorrowing(method="none")} | self.scenarios
-
-    @property
-    def sources(self) -> list[tuple[str, Source]]:
-        """The role and description of every file that this stage opens."""
-        roles = {"historical": self.data.historical, "current": self.data.current or []}
-        return [(role, source) for role, sources in roles.items() for source in sources]
 
     @property
     def ingestion(self) -> Ingestion:

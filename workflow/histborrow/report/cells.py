@@ -57,6 +57,21 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     notes: list[str] = field(default_factory=list)
     marked: Sequence[int] = ()
+    excerpt: "Table | None" = None  # what the PDF prints of a table that is too large for it
+
+    def printing(self, rows: Sequence[int], columns: Sequence[int] | None = None) -> "Table":
+        """The table, with only these rows and columns to be printed."""
+        columns = range(len(self.header)) if columns is None else columns
+        if (len(rows), len(columns)) == (len(self.rows), len(self.header)):
+            return self
+        self.excerpt = Table(
+            self.caption,
+            [self.header[j] for j in columns],
+            [[self.rows[i][j] for j in columns] for i in rows],
+            [*self.notes, "The table's CSV file has every one of the plan's true values."],
+            [position for position, i in enumerate(rows) if i in self.marked],
+        )
+        return self
 
     @property
     def has_gaps(self) -> bool:

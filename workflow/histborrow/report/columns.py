@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from histborrow.report.cells import Cell, Interval, Num, Table
 
 _PAGE = 460.0  # points of text width on A4, the narrower paper
-_PADDING = 8.0
+_PADDING = 9.0
 _NARROW, _WIDE = " .,:;()iljtfr'\N{NO-BREAK SPACE}", "mwMW%<>=+×\N{MINUS SIGN}\N{EM DASH}"
 _NAME, _LONGEST_WORD = 125.0, 110.0  # points that a name is spared, and past which a word is split
 
@@ -49,7 +49,7 @@ def _wishes(header: str, cells: Sequence[Cell], kind: str) -> list[float]:
     words = [word for text in [header, *texts] for word in text.split(" ")]
     whole = max(map(_width, texts))
     wishes = [
-        min(max(map(_width, words)), _LONGEST_WORD),
+        min(1.1 * max(map(_width, words)), _LONGEST_WORD),
         min(whole, 70) if kind == "text" else whole,
         min(whole, _NAME),
         0.6 * _width(header),

@@ -6,20 +6,20 @@ from pathlib import Path
 import jinja2
 
 from histborrow import wording
-from histborrow.files import sha256
-from histborrow.report import findings, scales
+from histborrow.families import family_of
+from histborrow.files import Json, sha256
+from histborrow.report import scales
+from histborrow.report.base_view import named
 from histborrow.report.columns import layout
 from histborrow.report.listing import plan_as_yaml
 from histborrow.report.naming import capitalized
 from histborrow.report.outline import Outline, figure_files
 from histborrow.report.references import ABBREVIATIONS
-from histborrow.report.tables import build_tables
-from histborrow.report.view import View
 
 TEMPLATES = Path(__file__).parent / "templates"
 
 
-def report_html(view: View, figures: Path) -> str:
+def report_html(results: Json, figures: Path) -> str:
     """Rendered twice, so that cross-references and the contents can look ahead."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES),
@@ -37,19 +37,21 @@ def report_html(view: View, figures: Path) -> str:
         "size": scales.size,
         "capitalized": capitalized,
     }
-    data_hashes = view.results["provenance"]["data_sha256"].values()
-    context = {
-        "view": view,
+    family = family_of(results["plan"])
+    context = family.context(results)
+    view = context["view"]
+    data_hashes = results["provenance"]["data_sha256"].values()
+    context |= {
         "plan": view.plan,
         "endpoint": view.endpoint,
         "primary": view.primary,
-        "findings": findings,
-        "tables": build_tables(view),
+        "named": named,
+        "tables": family.tables(results),
         "layout": cache(layout),
         "figure_files": partial(figure_files, figures),
         "abbreviations": ABBREVIATIONS,
         "data_hash": sha256("".join(data_hashes).encode()),
-        "plan_text": plan_as_yaml(view.results["plan"]),
+        "plan_text": plan_as_yaml(results["plan"]),
     }
     template, first = environment.get_template("report.html"), Outline()
     template.render(context, outline=first)

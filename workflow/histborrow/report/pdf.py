@@ -4,9 +4,9 @@ import importlib.util
 from pathlib import Path
 from typing import Any
 
+from histborrow.files import Json
 from histborrow.report.document import TEMPLATES, report_html
 from histborrow.report.pango import load_weasyprint
-from histborrow.report.view import View
 
 _FONTS = (
     "STIXGeneral.ttf",
@@ -18,10 +18,10 @@ _FONTS = (
 _TYPES = {".svg": "image/svg+xml", ".css": "text/css", ".ttf": "font/ttf"}
 
 
-def write_pdf(view: View, figures: Path, path: Path) -> None:
+def write_pdf(results: Json, figures: Path, path: Path) -> None:
     """Render the report."""
     weasyprint = load_weasyprint()
-    html = weasyprint.HTML(string=report_html(view, figures), url_fetcher=asset_fetcher(figures))
+    html = weasyprint.HTML(string=report_html(results, figures), url_fetcher=asset_fetcher(figures))
     html.write_pdf(path)
 
 

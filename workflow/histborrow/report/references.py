@@ -35,6 +35,7 @@ ABBREVIATIONS = {
     "FDA": "US Food and Drug Administration",
     "MAP": "meta-analytic-predictive",
     "N(m, s²)": "normal distribution with mean m and standard deviation s",
+    "RMSE": "root mean squared error",
     "SD": "standard deviation",
     "SHA-256": "secure hash algorithm, 256 bits",
 }

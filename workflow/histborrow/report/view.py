@@ -1,70 +1,41 @@
 """results.json as the report reads it: named scenarios, the study's scales, and its vocabulary."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 from histborrow import wording
 from histborrow.files import Json
-from histborrow.methods.base import Scenario
 from histborrow.plan.decision import Criterion
-from histborrow.plan.schema import REFERENCE, Plan
-from histborrow.report.cells import Cell, Num, Table
+from histborrow.plan.design import Look
+from histborrow.plan.schema import Plan
+from histborrow.report.base_view import BaseView, Fitted
+from histborrow.report.cells import Cell, Num
 from histborrow.report.naming import capitalized, scenario_names
 from histborrow.report.scales import WHOLE, Scale, chance
 
-CONVENTIONAL_CONFLICT = 0.05
+_VERDICTS = {
+    "not_met": "Not met",
+    "no_go": "No-go",
+    "stop_efficacy": "Stop for efficacy",
+    "stop_futility": "Stop for futility",
+}
 
 
-@dataclass(frozen=True, eq=False)
-class Fitted:
-    """One scenario: what the plan says of it, and its results."""
+class View(BaseView):
+    """A trial that compares arms."""
 
-    key: str
-    name: str
-    spec: Scenario
-    results: Json
-
-    def __getitem__(self, key: str) -> Any:
-        return self.results[key]
-
-    def get(self, key: str) -> Any:
-        """A result that not every scenario has."""
-        return self.results.get(key)
-
-
-class View:
-    """One study."""
+    plan: Plan
 
     def __init__(self, results: Json) -> None:
-        self.results, self.data = results, results["data"]
-        self.plan = Plan.model_validate(results["plan"])
-        self.endpoint, self.effect = self.plan.endpoint, self.plan.effect
-        specs = self.plan.all_scenarios
-        self.scenarios = [
-            Fitted(key, name, specs[key], results["scenarios"][key])
-            for key, name in scenario_names(specs).items()
-        ]
-        self.primary = next(s for s in self.scenarios if s.key == self.plan.primary)
-        self.reference = next((s for s in self.scenarios if s.key == REFERENCE), None)
+        plan = Plan.model_validate(results["plan"])
+        super().__init__(results, plan, scenario_names(plan.all_scenarios))
+        self.endpoint, self.effect = plan.endpoint, plan.effect
         self.control, self.treatment = self.data["control"], self.data["treatment"]
         self.single_arm = self.plan.arms.control is None
-        self.level = f"{wording.stated(100 * self.plan.level)}%"
         decision = self.plan.decision
         self.criteria: Sequence[Criterion] = decision.success if decision else []
         self.no_go: Sequence[Criterion] = decision.no_go if decision else []
-        conflict = self.plan.conflict
-        self.conflict_threshold = conflict.threshold if conflict else CONVENTIONAL_CONFLICT
-
-    def first_with(self, has: Callable[[Fitted], object]) -> Fitted | None:
-        """The primary scenario if it qualifies, else the first that does."""
-        return next((s for s in [self.primary, *self.scenarios] if has(s)), None)
-
-    @cached_property
-    def focus(self) -> Fitted:
-        """The scenario whose borrowing is drawn: the primary one, unless it borrows nothing."""
-        return self.first_with(lambda s: s["method"] != "none") or self.primary
+        self.judged = bool(self.criteria) and self.plan.stage == "final"  # by the success rule
 
     @cached_property
     def parameter(self) -> Scale:
@@ -109,7 +80,12 @@ class View:
     @cached_property
     def outcome(self) -> Scale:
         """The scale of an arm's observed statistic."""
-        return self.parameter if self.endpoint.type == "continuous" else WHOLE
+        return WHOLE if self.counts_events else self.parameter
+
+    @property
+    def counts_events(self) -> bool:
+        """Whether an arm's outcome is a number of events."""
+        return self.data["historical"][0]["events"] is not None
 
     def observed(self, group: Json) -> float:
         """A group's observed statistic."""
@@ -148,31 +124,37 @@ class View:
 
     def verdict(self, result: Json | Fitted) -> str:
         """A verdict in a word or two."""
-        words = {
-            "success": "Go" if self.no_go else "Success",
-            "not_met": "Not met",
-            "no_go": "No-go",
-        }
-        return words.get(result["verdict"]) or capitalized(result["verdict"].replace("_", " "))
+        verdict = result["verdict"]
+        return (
+            "Go"
+            if verdict == "success" and self.no_go
+            else _VERDICTS.get(verdict, verdict.capitalize())
+        )
 
-    @property
-    def result_header(self) -> list[str]:
-        """The headers over `result_cells`."""
-        return [self.target_header, *self.chance_headers, *["Verdict"] * bool(self.criteria)]
+    def result_header(self, like: Json | Fitted) -> list[str]:
+        """The headers over `result_cells`, for results like this one."""
+        outlook = ["Predictive probability"] * (like.get("predictive_probability") is not None)
+        return [
+            self.target_header,
+            *self.chance_headers,
+            *outlook,
+            *["Verdict"] * bool(like.get("verdict")),
+        ]
 
     def result_cells(self, estimate: Json, result: Json | Fitted) -> list[Cell]:
-        """The estimate, the probabilities and the verdict."""
-        verdict = [self.verdict(result)] if self.criteria else []
-        return [self.estimand.estimate(estimate), *self.chances(result), *verdict]
+        """The estimate, the probabilities, and the verdict if there is one."""
+        outlook = [self.outlook(result)] if result.get("predictive_probability") is not None else []
+        verdict = [self.verdict(result)] if result.get("verdict") else []
+        return [self.estimand.estimate(estimate), *self.chances(result), *outlook, *verdict]
 
-    def by_scenario(
-        self,
-        caption: str,
-        header: Sequence[str],
-        cells: Callable[[Fitted], Sequence[Cell] | None],
-    ) -> Table | None:
-        """A table with a row for each scenario that has cells, and the primary one marked."""
-        found = [(s, row) for s in self.scenarios if (row := cells(s)) is not None]
-        rows = [[s.name, *row] for s, row in found]
-        marked = [i for i, (s, _) in enumerate(found) if s is self.primary]
-        return Table(caption, ["Scenario", *header], rows, marked=marked) if rows else None
+    def outlook(self, result: Json | Fitted) -> Num:
+        """An interim's predictive probability, with the digits that its nearer bound calls for."""
+        value, look = result["predictive_probability"], self.look
+        bounds = [bound for bound in (look.futility, look.efficacy) if bound] if look else []
+        return chance(value, min(bounds, key=lambda bound: abs(bound - value), default=None))
+
+    @property
+    def look(self) -> Look | None:
+        """The planned look whose bounds this interim is judged by."""
+        number = self.primary.get("look")
+        return self.plan.design.looks[number - 1] if number and self.plan.design else None

@@ -54,9 +54,8 @@ def borrowed_by_outcome(view: View) -> list[Figure]:
 
 def prior_predictive(view: View) -> list[Figure]:
     """The observed control on the distribution that the history predicts for it."""
-    if not view.control:
+    if not (outcomes := view.focus.get("outcomes")):
         return []
-    outcomes = view.focus["outcomes"]
     x, height = np.array(outcomes["outcome"]), np.array(outcomes["predictive"])
     look = style.look_of(view, view.focus)
     figure, axes = style.panel(1.55)
@@ -66,7 +65,7 @@ def prior_predictive(view: View) -> list[Figure]:
         "edgecolor": look.colour,
         "label": "Prior predictive distribution",
     }
-    is_count = view.control["events"] is not None
+    is_count = view.counts_events
     if is_count and np.ptp(likely) <= _MOST_BARS and (np.diff(likely) == 1).all():
         axes.bar(likely, height[np.isin(x, likely)], width=0.7, linewidth=0.7, **paint)
     else:

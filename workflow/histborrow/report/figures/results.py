@@ -8,12 +8,13 @@ from matplotlib.figure import Figure
 
 from histborrow.files import Json
 from histborrow.numerics.arrays import Array
+from histborrow.report.base_view import Fitted
 from histborrow.report.figures import style
 from histborrow.report.figures.forest import Row, ceiling, forest
-from histborrow.report.findings import PARAMETERS, curves_shown
+from histborrow.report.findings.sensitivity import PARAMETERS, curves_shown
 from histborrow.report.naming import capitalized
 from histborrow.report.scales import SIGNIFICANT, Scale
-from histborrow.report.view import Fitted, View
+from histborrow.report.view import View
 
 _DASHES = ("solid", "dashed", "dashdot", "dotted", (0, (6, 1, 1, 1, 1, 1)))
 

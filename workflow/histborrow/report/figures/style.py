@@ -11,8 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
 
 from histborrow import wording
+from histborrow.report.base_view import BaseView, Fitted
 from histborrow.report.scales import Scale
-from histborrow.report.view import Fitted, View
+from histborrow.report.view import View
 
 WIDTH = 6.4  # inches
 INK, NAVY, RUST, GREY, PALE = "#1a1a1a", "#17406d", "#a8481c", "#6b6b6b", "#d5e0ec"
@@ -48,14 +49,17 @@ class Look:
 PRIMARY = Look(NAVY, "D")
 REFERENCE = Look(GREY, "s", "dashed", filled=False)
 OTHER = Look(INK)
+_MARKERS = "ov^PXph*"
 OBSERVED = Look(RUST, "^", "dashdot")
 
 
-def look_of(view: View, scenario: Fitted) -> Look:
-    """The primary scenario and no borrowing stand out from the rest."""
-    return (
-        PRIMARY if scenario is view.primary else REFERENCE if scenario is view.reference else OTHER
-    )
+def look_of(view: BaseView, scenario: Fitted) -> Look:
+    """The primary scenario and no borrowing stand out; each of the rest has its own marker."""
+    if scenario is view.primary or scenario is view.reference:
+        return PRIMARY if scenario is view.primary else REFERENCE
+    others = [s for s in view.scenarios if s is not view.primary and s is not view.reference]
+    turn, marker = divmod(others.index(scenario), len(_MARKERS))
+    return Look(INK, _MARKERS[marker], filled=turn % 2 == 0)
 
 
 def wrapped(text: str, width: int) -> str:

@@ -1,16 +1,26 @@
 """Every table of the report, by the name of its CSV file."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 from histborrow.report.cells import Table
-from histborrow.report.tables import appendix, data, diagnostics, plan, priors, results
+from histborrow.report.tables import (
+    appendix,
+    data,
+    design,
+    diagnostics,
+    operating,
+    plan,
+    priors,
+    results,
+)
 from histborrow.report.view import View
 
-_BUILDERS: list[Callable[[View], Table | None]] = [
-    results.synopsis,
+Builders = list[Callable[[View], Table | None]]
+
+_ALWAYS: Builders = [
     plan.estimand,
     plan.decision_rule,
+    plan.looks,
     plan.scenarios,
     data.files,
     data.groups,
@@ -21,10 +31,17 @@ _BUILDERS: list[Callable[[View], Table | None]] = [
     priors.induced_priors,
     priors.quotable_mixtures,
     diagnostics.effective_sample_sizes,
+    diagnostics.vague_parts,
+    appendix.numerical_error,
+    appendix.software,
+    appendix.hashes,
+    appendix.guidance,
+]
+_WITH_TRIAL_DATA: Builders = [
+    results.synopsis,
     diagnostics.conflict,
     diagnostics.standardized_differences,
     diagnostics.dynamic_response,
-    diagnostics.vague_parts,
     results.primary_result,
     results.probabilities,
     results.predictive_checks,
@@ -32,21 +49,25 @@ _BUILDERS: list[Callable[[View], Table | None]] = [
     results.tipping_points,
     results.leave_one_out,
     results.leave_one_out_by_scenario,
-    appendix.numerical_error,
-    appendix.software,
-    appendix.hashes,
-    appendix.guidance,
+]
+_WITH_TRUTHS: Builders = [
+    operating.success_probabilities,
+    operating.verdict_probabilities,
+    operating.stopping,
+    operating.accuracy,
+    operating.redrawn_history,
+    design.design_synopsis,
+    design.type_one_error,
+    design.decision_table,
+    design.design_priors,
+    design.calibration,
+    design.sample_size,
+    design.sample_size_for_width,
 ]
 
 
 def build_tables(view: View) -> dict[str, Table]:
     """The tables that this study has."""
-    built = {builder.__name__.replace("_", "-"): builder(view) for builder in _BUILDERS}
+    builders = _ALWAYS + _WITH_TRIAL_DATA * view.analysed + _WITH_TRUTHS * view.has_truths
+    built = {builder.__name__.replace("_", "-"): builder(view) for builder in builders}
     return {name: table for name, table in built.items() if table is not None}
-
-
-def write_tables(view: View, folder: Path) -> None:
-    """One CSV file for each table."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, table in build_tables(view).items():
-        table.write_csv(folder / f"{name}.csv")

@@ -1,14 +1,15 @@
 """Tables that let a reader check the computation."""
 
 from histborrow import wording
+from histborrow.report.base_view import BaseView, Fitted
 from histborrow.report.cells import Cell, Num, Places, Table
-from histborrow.report.view import Fitted, View
+from histborrow.report.view import View
 from histborrow.versions import DRAWING, versions
 
 _FLOOR = 1e-12
 
 
-def numerical_error(view: View) -> Table | None:
+def numerical_error(view: BaseView) -> Table | None:
     """How far the results moved at the last refinement."""
 
     def cells(scenario: Fitted) -> list[Cell]:
@@ -25,7 +26,7 @@ def numerical_error(view: View) -> Table | None:
     return view.by_scenario("Estimated numerical error", header, cells)
 
 
-def software(view: View) -> Table:
+def software(view: BaseView) -> Table:
     """The versions that computed the results, and those that drew them."""
     computing = view.results["provenance"]["software"]
     rows = [
@@ -35,7 +36,7 @@ def software(view: View) -> Table:
     return Table("Software versions", ["Use", "Software"], rows)
 
 
-def hashes(view: View) -> Table:
+def hashes(view: BaseView) -> Table:
     """The hash of every file that was read."""
     provenance = view.results["provenance"]
     files = {provenance["plan_file"]: provenance["plan_sha256"]} | provenance["data_sha256"]
@@ -51,9 +52,9 @@ def guidance(view: View) -> Table:
         "External data: search, exclusions and relevance": ["sources", "comparability"],
         "Influence of the prior": ["priors", "ess"],
         "Prior–data conflict": ["conflict"],
-        "Posterior results and model checks": ["primary"],
-        "Sensitivity to the prior": ["sensitivity"],
-        "Operating characteristics": [],
+        "Posterior results and model checks": ["primary"] * view.analysed,
+        "Sensitivity to the prior": ["sensitivity"] * view.analysed,
+        "Operating characteristics": ["operating"] * view.has_truths,
         "Software, computation and its accuracy": ["computation"],
     }
     rows: list[list[Cell]] = [

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from histborrow.files import Json
 from histborrow.labels import label_key
 from histborrow.plan.prose import Provenance
+from histborrow.report.base_view import BaseView
 from histborrow.report.cells import Cell, Num, Table
 from histborrow.report.naming import capitalized
 from histborrow.report.scales import WHOLE, Scale
@@ -26,7 +27,7 @@ COMPARABILITY = {
 }
 
 
-def files(view: View) -> Table:
+def files(view: BaseView) -> Table:
     """What became of every row."""
     rows = []
     for account, (_, source) in zip(view.data["files"], view.plan.sources, strict=True):
@@ -72,16 +73,18 @@ def groups(view: View) -> Table:
             "Outliers lie over three interquartile ranges beyond a quartile, and stay in the "
             "analysis. Skewness and outliers need the rows of at least eight patients."
         )
-    return Table("The historical controls and the trial's arms", header, rows, notes)
+    return Table(
+        "The historical controls" + " and the trial's arms" * view.analysed, header, rows, notes
+    )
 
 
-def _sources(view: View) -> list[tuple[str, Provenance]]:
+def _sources(view: BaseView) -> list[tuple[str, Provenance]]:
     stated = {label_key(label): source for label, source in view.plan.evidence.sources.items()}
     labels = [study["label"] for study in view.data["historical"]]
     return [(label, stated.get(label_key(label), Provenance())) for label in labels]
 
 
-def _grouped(view: View, statement: Callable[[Provenance], str | None]) -> list[list[str]]:
+def _grouped(view: BaseView, statement: Callable[[Provenance], str | None]) -> list[list[str]]:
     """Each distinct statement once, beside the studies that it is made of."""
     sources, studies = _sources(view), dict[str, list[str]]()
     for label, source in sources:
@@ -92,23 +95,23 @@ def _grouped(view: View, statement: Callable[[Provenance], str | None]) -> list[
     ]
 
 
-def provenance(view: View) -> Table | None:
+def provenance(view: BaseView) -> Table | None:
     """The citation of each source."""
     evidence = view.plan.evidence
     rows = _grouped(view, lambda source: source.citation or evidence.citation)
-    if view.control or view.treatment:
+    if view.analysed:
         rows.append(["This trial", evidence.trial_citation or NOT_PROVIDED])
     given = any(text != NOT_PROVIDED for _, text in rows)
     return Table("Provenance of the data", ["Source", "Provenance"], rows) if given else None
 
 
-def excluded_sources(view: View) -> Table | None:
+def excluded_sources(view: BaseView) -> Table | None:
     """Sources that the sponsor left out."""
     rows = [[e.name, e.reason or NOT_PROVIDED] for e in view.plan.evidence.excluded or []]
     return Table("Sources considered and excluded", ["Source", "Reason"], rows) if rows else None
 
 
-def comparability(view: View) -> Table | None:
+def comparability(view: BaseView) -> Table | None:
     """The sponsor's statement on each criterion."""
     common = view.plan.evidence.comparability
 

@@ -1,12 +1,13 @@
 """Tables of effective sample size and of conflict."""
 
 from histborrow import wording
+from histborrow.report.base_view import Fitted
 from histborrow.report.cells import Cell, Num, Table
-from histborrow.report.findings import is_flagged
+from histborrow.report.findings.evidence import is_flagged
 from histborrow.report.naming import capitalized
 from histborrow.report.scales import SIGNIFICANT, Scale, chance, size
 from histborrow.report.tables.priors import noting_gaps
-from histborrow.report.view import Fitted, View
+from histborrow.report.view import View
 
 
 def effective_sample_sizes(view: View) -> Table | None:

@@ -1,9 +1,11 @@
 """Tables of what the plan says."""
 
 from histborrow import wording
-from histborrow.report.cells import Num, Table
+from histborrow.files import Json
+from histborrow.report.base_view import BaseView, Fitted
+from histborrow.report.cells import NOTHING, Num, Table
 from histborrow.report.naming import capitalized
-from histborrow.report.view import Fitted, View
+from histborrow.report.view import View
 
 NOT_PROVIDED = "Not provided"
 _ATTRIBUTES = {
@@ -15,7 +17,7 @@ _ATTRIBUTES = {
 }
 
 
-def estimand(view: View) -> Table | None:
+def estimand(view: BaseView) -> Table | None:
     """Only if the plan gives an attribute; otherwise a sentence says that it does not."""
     given = {label: getattr(view.plan.estimand, key) for key, label in _ATTRIBUTES.items()}
     rows = [[label, text or NOT_PROVIDED] for label, text in given.items()]
@@ -36,6 +38,36 @@ def decision_rule(view: View) -> Table | None:
     ]
     header = ["Criterion", "Event", "Posterior probability must exceed"]
     return Table("The decision rule", header, rows) if rows else None
+
+
+def looks(view: View) -> Table | None:
+    """The planned looks and their bounds."""
+    design = view.plan.design
+    if design is None or not design.looks:
+        return None
+    rows = [
+        [
+            str(number),
+            Num(sizes_text(dict(look.n))),
+            *(Num(wording.stated(b)) if b else NOTHING for b in (look.futility, look.efficacy)),
+        ]
+        for number, look in enumerate(design.looks, 1)
+    ]
+    header = ["Look", sizes_header(view), "Stop for futility below", "Stop for efficacy above"]
+    return Table(
+        "Interim looks, with bounds on the predictive probability of success", header, rows
+    )
+
+
+def sizes_text(sizes: Json) -> str:
+    """Treatment, then control."""
+    return " + ".join(f"{sizes[arm]:,}" for arm in ("treatment", "control") if sizes[arm])
+
+
+def sizes_header(view: View) -> str:
+    """The name of a column of `sizes_text`."""
+    both = view.plan.arms.control is not None and view.plan.arms.treatment is not None
+    return "Patients, treatment + control" if both else "Patients"
 
 
 def scenarios(view: View) -> Table | None:

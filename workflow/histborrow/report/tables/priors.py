@@ -2,10 +2,11 @@
 
 from histborrow import wording
 from histborrow.plan.priors import Component
+from histborrow.report.base_view import Fitted
 from histborrow.report.cells import Cell, Num, Table
 from histborrow.report.naming import capitalized
 from histborrow.report.scales import chance
-from histborrow.report.view import Fitted, View
+from histborrow.report.view import View
 
 NO_MOMENT = (
     "A dash marks a mean or SD that does not exist, because the tails are too heavy for its "

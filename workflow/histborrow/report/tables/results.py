@@ -2,14 +2,15 @@
 
 from histborrow import wording
 from histborrow.files import Json
+from histborrow.report.base_view import Fitted
 from histborrow.report.cells import NOTHING, Cell, Num, Table
-from histborrow.report.findings import PARAMETERS, left_out_scenario, tipping
+from histborrow.report.findings.sensitivity import PARAMETERS, left_out_scenario, tipping
 from histborrow.report.naming import capitalized
 from histborrow.report.scales import WHOLE, Scale, chance
 from histborrow.report.tables.priors import noting_gaps
-from histborrow.report.view import Fitted, View
+from histborrow.report.view import View
 
-_MOST_CRITERIA_BESIDE_CONTROL = 1
+_MOST_BESIDE_CONTROL = 3  # columns
 
 
 def _quantities(view: View) -> list[tuple[str, str, Scale]]:
@@ -38,8 +39,11 @@ def synopsis(view: View) -> Table:
         for key, name, scale in _quantities(view)
     ]
     for i, criterion in enumerate(view.criteria):
-        name = f"{view.chance_headers[i]}, to exceed {wording.stated(criterion.probability)}"
+        when = "" if view.judged else " at the end"
+        name = f"{view.chance_headers[i]}, to exceed {wording.stated(criterion.probability)}{when}"
         rows.append([name, *(view.chances(result)[i] for result in results)])
+    if view.plan.stage == "interim":
+        rows.append(["Predictive probability of success", *map(view.outlook, results)])
     if view.criteria:
         rows.append(["Verdict", *map(view.verdict, results)])
     caption = f"Posterior medians with {view.level} credible intervals"
@@ -64,7 +68,8 @@ def probabilities(view: View) -> Table | None:
     """Each criterion and each of the plan's further questions."""
     primary = view.primary
     rows: list[list[Cell]] = []
-    for rule, no_go, criteria in (("Success", False, view.criteria), ("No-go", True, view.no_go)):
+    rules = ("Success", False, view.criteria), ("No-go", True, view.no_go)
+    for rule, no_go, criteria in rules if view.judged else ():
         holds = primary.get("no_go_holds" if no_go else "holds") or []
         for c, value, met in zip(criteria, view.chances(primary, no_go=no_go), holds, strict=True):
             event = capitalized(view.claim(c, no_go=no_go))
@@ -107,20 +112,22 @@ def predictive_checks(view: View) -> Table | None:
 def scenario_results(view: View) -> Table | None:
     """All scenarios side by side."""
     scale = view.parameter
-    with_control = view.effect is not None and len(view.criteria) <= _MOST_CRITERIA_BESIDE_CONTROL
+    with_control = (
+        view.effect is not None and len(view.result_header(view.primary)) <= _MOST_BESIDE_CONTROL
+    )
 
     def cells(scenario: Fitted) -> list[Cell]:
         control = [scale.estimate(scenario["control"])] * with_control
         return [*control, *view.result_cells(scenario[view.target], scenario)]
 
     control = f"{scale.headed('Control ' + view.endpoint.parameter)} ({view.level} CrI)"
-    header = [*[control] * with_control, *view.result_header]
+    header = [*[control] * with_control, *view.result_header(view.primary)]
     return noting_gaps(view.by_scenario("Results under every scenario", header, cells))
 
 
 def tipping_points(view: View) -> Table | None:
     """Where success changes; scenarios with the same finding share a row."""
-    if not view.criteria:
+    if not view.judged:
         return None
     names: dict[tuple[str, str], list[str]] = {}
     for scenario in view.scenarios:
@@ -143,10 +150,14 @@ def leave_one_out(view: View) -> Table | None:
     scenario = left_out_scenario(view)
     if scenario is None:
         return None
-    rows: list[list[Cell]] = [["None", *view.result_cells(scenario[view.target], scenario)]]
+    like = next(iter(scenario["leave_one_out"].values()))
+    whole = {key: scenario.get(key) for key in like}
+    rows: list[list[Cell]] = [["None", *view.result_cells(scenario[view.target], whole)]]
     rows += [[label, *view.result_cells(r, r)] for label, r in scenario["leave_one_out"].items()]
     caption = f"Each historical study left out in turn: {scenario.name}"
-    return noting_gaps(Table(caption, ["Study left out", *view.result_header], rows, marked=[0]))
+    return noting_gaps(
+        Table(caption, ["Study left out", *view.result_header(like)], rows, marked=[0])
+    )
 
 
 def leave_one_out_by_scenario(view: View) -> Table | None:
@@ -154,9 +165,7 @@ def leave_one_out_by_scenario(view: View) -> Table | None:
     shown = left_out_scenario(view)
 
     def cells(scenario: Fitted) -> list[Cell] | None:
-        without = (
-            (scenario["leave_one_out"] or {}) if view.criteria and scenario is not shown else {}
-        )
+        without = (scenario["leave_one_out"] or {}) if view.judged and scenario is not shown else {}
         decisive = [label for label, r in without.items() if r["verdict"] != scenario["verdict"]]
         return [view.verdict(scenario), ", ".join(decisive)] if decisive else None
 

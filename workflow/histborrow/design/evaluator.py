@@ -1,0 +1,82 @@
+"""What every way of computing operating characteristics offers to the analyses built on it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from histborrow.numerics.arrays import Array
+from histborrow.plan.design import Look
+
+Columns: TypeAlias = dict[str, Array]  # named results, with one value for each truth
+
+
+class Evaluator(ABC):
+    """One design under one prior. Truths are pairs of control and effect, on their own scales."""
+
+    trials: int | None = None  # simulated for each truth; None where nothing is simulated
+
+    @abstractmethod
+    def chances(self, control: Array, effect: Array) -> Columns:
+        """`success`; `no_go` and `consider` with a no-go rule; with looks, what `paths` gives."""
+
+    @abstractmethod
+    def accuracy(self, control: Array, effect: Array) -> Columns:
+        """Bias, mean squared error, coverage and the amount borrowed, of the full-sized trial."""
+
+    @abstractmethod
+    def width(self, control: Array, effect: Array) -> Array:
+        """The expected width of the interval."""
+
+    @abstractmethod
+    def with_threshold(self, threshold: float) -> "Evaluator":
+        """With another threshold for the criterion that guards the type I error."""
+
+    def success(self, control: Array, effect: Array) -> Array:
+        """The probability of success alone."""
+        return self.chances(control, effect)["success"]
+
+
+class Averaged(Evaluator):
+    """A weighted mean over evaluators: over the SDs that a trial could observe."""
+
+    def __init__(self, weights: Array, members: Sequence[Evaluator]) -> None:
+        self._weights, self._members = weights, members
+
+    def _mean(self, compute: Callable[[Evaluator], Columns]) -> Columns:
+        results = [compute(member) for member in self._members]
+        return {key: self._weights @ np.array([r[key] for r in results]) for key in results[0]}
+
+    def chances(self, control: Array, effect: Array) -> Columns:
+        return self._mean(lambda member: member.chances(control, effect))
+
+    def accuracy(self, control: Array, effect: Array) -> Columns:
+        return self._mean(lambda member: member.accuracy(control, effect))
+
+    def width(self, control: Array, effect: Array) -> Array:
+        return self._mean(lambda member: {"width": member.width(control, effect)})["width"]
+
+    def with_threshold(self, threshold: float) -> Evaluator:
+        return Averaged(self._weights, [m.with_threshold(threshold) for m in self._members])
+
+
+def paths(
+    looks: Sequence[Look], binding: bool, chance: Callable[[str, int, bool], Array]
+) -> Columns:
+    """The results of a design with looks.
+
+    `chance(event, look, obeying)` is the probability of reaching a look, or the end, and of the
+    event there. `obeying` says whether the trial stops for futility when it is told to.
+    """
+    last = len(looks)
+
+    def success(obeying: bool) -> Array:
+        early = sum(chance("efficacy", look, obeying) for look in range(last))
+        return np.asarray(early + chance("success", last, obeying))
+
+    results = {"success": success(binding), "success_with_futility": success(True)}
+    for look in range(last):
+        for event in ("efficacy", "futility"):
+            results[f"stop_{event}_{look}"] = chance(event, look, True)
+    return results

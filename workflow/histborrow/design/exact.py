@@ -1,0 +1,149 @@
+"""Operating characteristics as sums over outcomes."""
+
+from functools import cached_property
+
+import numpy as np
+
+from histborrow.analysis.outcomes import borrowed
+from histborrow.design.boundary import Plane
+from histborrow.design.evaluator import Columns, Evaluator
+from histborrow.design.looks import Looks
+from histborrow.distributions.summary import interval_levels, moments
+from histborrow.numerics.arrays import Array, vector
+from histborrow.numerics.precision import refined
+from histborrow.plan.decision import Decision
+
+# The interval's width is smooth in the outcomes, so a few of them give its mean to three digits.
+_CONTROL_NODES, _TREATMENT_NODES = 14, 4
+
+
+class Exact(Evaluator):
+    """Every truth asked about must lie within the plane's spans."""
+
+    def __init__(self, plane: Plane, decision: Decision | None) -> None:
+        self.plane, self._decision = plane, decision
+        self._experiment, self._trial = plane.experiment, plane.experiment.trial
+
+    @cached_property
+    def boundaries(self) -> list[Array]:
+        """Of success, and of no-go if there is such a rule."""
+        assert self._decision is not None
+        return self.plane.boundaries(self._decision.success, self._decision.no_go)
+
+    @cached_property
+    def _looks(self) -> Looks:
+        return Looks(self.plane, self.boundaries)
+
+    def with_threshold(self, threshold: float) -> "Exact":
+        assert self._decision is not None
+        return Exact(self.plane, self._decision.with_threshold(threshold, self.plane.higher))
+
+    def chances(self, control: Array, effect: Array) -> Columns:
+        if self._decision is None:
+            return {}
+        thetas = self._experiment.thetas(control, effect)
+        if self._experiment.design.looks:
+            return self._looks.chances(*thetas)
+        success, *others = (self.plane.beyond(boundary, *thetas) for boundary in self.boundaries)
+        results = {"success": success}
+        for not_no_go in others:
+            results |= {"no_go": 1 - not_no_go, "consider": np.maximum(not_no_go - success, 0)}
+        return results
+
+    def accuracy(self, control: Array, effect: Array) -> Columns:
+        thetas, measure = self._experiment.thetas(control, effect), self._trial.effect
+        weights = self.plane.control_weights(thetas[0])
+        mean, additive, gain = self._control_estimates.T
+        results = _errors("control", weights, mean, control)
+        if self.plane.control is not None:
+            results["borrowed"] = weights @ gain
+        if measure is None:
+            return results
+        # The arms are independent, and the estimate of the working effect is a difference.
+        first = _errors("effect", weights, additive, measure.additive(thetas[0]))
+        treated = self.plane.treatment.weights(thetas[1])
+        second = _errors("effect", treated, self._treatment_estimates, measure.additive(thetas[1]))
+        cross = 2 * first["effect_bias"] * second["effect_bias"]
+        return results | {
+            "effect_bias": second["effect_bias"] - first["effect_bias"],
+            "effect_mse": first["effect_mse"] + second["effect_mse"] - cross,
+            "coverage": self._coverage(effect, *thetas),
+        }
+
+    @cached_property
+    def _control_estimates(self) -> Array:
+        """By control outcome: the posterior mean, that on the effect's scale, and the gain."""
+        trial, axis, prior = self._trial, self.plane.control, self._experiment.prior
+        additive = trial.effect.additive if trial.effect else trial.link.natural
+        if axis is None:
+            return vector(
+                [moments(prior, scale)[0] for scale in (trial.link.natural, additive)] + [0]
+            )[None]
+        n = self._experiment.design.n.control or 0
+        amount = trial.endpoint.amount(trial.endpoint.planned(n, self._experiment.design))
+
+        def estimates(outcomes: Array) -> Array:
+            posteriors = self.plane.controls(outcomes)
+            means = [posteriors.moments(scale)[0] for scale in (trial.link.natural, additive)]
+            gain = borrowed(trial, posteriors, axis.arm.analysed.had(outcomes), amount)
+            return np.column_stack([*means, gain])
+
+        se = axis.arm.sampled.shape.scale[0]
+        return axis.tabulate(estimates, vector([se, se, 10 * amount]))
+
+    @cached_property
+    def _treatment_estimates(self) -> Array:
+        axis, measure = self.plane.treatment, self._trial.effect
+        assert measure is not None
+
+        def estimates(outcomes: Array) -> Array:
+            return self.plane.treatments(outcomes).moments(measure.additive)[0][:, None]
+
+        return axis.tabulate(estimates, axis.arm.sampled.shape.scale[0])[:, 0]
+
+    def _coverage(self, effect: Array, control: Array, treatment: Array) -> Array:
+        """The interval covers the truth between two boundaries."""
+        tails = interval_levels(self._trial.analysis.level)[1:]
+        coverage = np.empty(len(effect))
+        for value in np.unique(effect):
+            these = effect == value
+            ends = self.plane.crossings(np.full(2, value), tails).T
+            lower, upper = (
+                self.plane.beyond(end, control[these], treatment[these]) for end in ends
+            )
+            coverage[these] = np.abs(lower - upper)
+        return coverage
+
+    def width(self, control: Array, effect: Array) -> Array:
+        with refined(-2):
+            return vector(
+                [
+                    self._width(*pair)
+                    for pair in zip(*self._experiment.thetas(control, effect), strict=True)
+                ]
+            )
+
+    def _width(self, control: float, treatment: float) -> float:
+        plane, tails = self.plane, interval_levels(self._trial.analysis.level)[1:]
+        rows, weights = (
+            plane.control.few(control, _CONTROL_NODES)
+            if plane.control
+            else (np.zeros(1), np.ones(1))
+        )
+        if self._trial.effect is None:
+            limits = self._trial.link.natural(plane.controls(rows).quantiles(tails))
+        else:
+            columns, column_weights = plane.treatment.few(treatment, _TREATMENT_NODES)
+            i, j = np.divmod(np.arange(len(rows) * len(columns)), len(columns))
+            pairs = self._experiment.compare(plane.controls(rows), plane.treatments(columns), i, j)
+            limits, weights = pairs.quantiles(tails), weights[i] * column_weights[j]
+        return float(weights @ np.diff(limits)[:, 0])
+
+
+def _errors(name: str, weights: Array, estimates: Array, truths: Array) -> Columns:
+    """Bias and mean squared error; NaN where the estimate does not exist."""
+    errors = np.where(np.isfinite(estimates), estimates, np.nan) - truths[:, None]
+    return {
+        f"{name}_bias": (weights * errors).sum(axis=1),
+        f"{name}_mse": (weights * errors**2).sum(axis=1),
+    }

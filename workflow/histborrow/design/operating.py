@@ -1,0 +1,114 @@
+"""Everything that results.json holds on one scenario's operating characteristics."""
+
+import numpy as np
+
+from histborrow.analysis.trial import Trial
+from histborrow.design.assurance import under_design_prior
+from histborrow.design.boundary import Plane
+from histborrow.design.calibration import calibrated
+from histborrow.design.engines import evaluator
+from histborrow.design.evaluator import Columns, Evaluator
+from histborrow.design.experiment import Experiment
+from histborrow.design.redraw import with_history_redrawn
+from histborrow.design.sample_size import sample_sizes
+from histborrow.design.truths import Truths, for_type_one, worst_type_one
+from histborrow.distributions.summary import finite
+from histborrow.files import Json
+from histborrow.numerics.arrays import Array
+from histborrow.plan.design import Design
+
+_MOST_BOUNDARY_POINTS = 400
+
+
+def operating_characteristics(trial: Trial) -> Json:
+    """`operating`, and under `design` whatever else the plan asks for."""
+    design, decision = trial.analysis.design, trial.analysis.decision
+    if design is None or not design.has_truths:
+        return {}
+    experiment, truths = Experiment(trial, design, trial.prior), Truths(trial.analysis, design)
+    effects = [truths.null, *truths.alternatives] if decision else []
+    reach = np.concatenate([truths.crossed, *map(truths.along, effects)], axis=1)
+    planned = evaluator(experiment, *reach)
+    found: Json = {"trials": planned.trials}
+    if decision:
+        ignoring = for_type_one(experiment)
+        strict = planned if ignoring.design == design else evaluator(ignoring, *reach)
+        found |= _over_drift(strict, truths) | {"boundary": _boundary(experiment, reach)}
+        found["priors"] = {
+            name: under_design_prior(experiment, truths, name) for name in design.priors
+        }
+        if design.calibrate:
+            start = decision.guard(trial.endpoint.better == "higher").probability
+            found["calibration"] = calibrated(planned, strict, truths, start)
+        if design.redraw_history:
+            found["redrawn"] = with_history_redrawn(experiment, truths, design.redraw_history)
+    if design.sample_size:
+        found["sample_size"] = sample_sizes(experiment, truths, design.sample_size)
+    return {"operating": _table(planned, design, *truths.crossed), "design": found}
+
+
+def _table(planned: Evaluator, design: Design, control: Array, effect: Array) -> list[Json]:
+    chances = planned.chances(control, effect)
+    columns = {"control": control, "effect": effect, "width": planned.width(control, effect)}
+    columns |= {key: value for key, value in chances.items() if not key.startswith("stop_")}
+    for key, value in planned.accuracy(control, effect).items():
+        columns |= (
+            {key.replace("_mse", "_rmse"): np.sqrt(value)} if key.endswith("_mse") else {key: value}
+        )
+    if planned.trials:
+        columns["success_error"] = np.sqrt(
+            chances["success"] * (1 - chances["success"]) / planned.trials
+        )
+    rows: list[Json] = [
+        {key: finite(values[i]) for key, values in columns.items()} for i in range(len(control))
+    ]
+    return (
+        [row | _stopping(chances, design, i) for i, row in enumerate(rows)]
+        if design.looks
+        else rows
+    )
+
+
+def _stopping(chances: Columns, design: Design, i: int) -> Json:
+    """Stops by look, and the expected size, when every bound is obeyed."""
+    stops = {
+        f"stop_{event}": [float(chances[f"stop_{event}_{k}"][i]) for k in range(len(design.looks))]
+        for event in ("efficacy", "futility")
+    }
+    saved = [design.n.total - look.n.total for look in design.looks]
+    return stops | {
+        "expected_size": design.n.total - float(np.sum(list(stops.values()), axis=0) @ saved)
+    }
+
+
+def _over_drift(strict: Evaluator, truths: Truths) -> Json:
+    def curve(design: Evaluator, effect: float) -> Json:
+        control, effects = truths.along(effect)
+        return {
+            "effect": effect,
+            "control": control,
+            "success": design.success(control, effects) if len(control) else [],
+        }
+
+    worst = worst_type_one(strict, truths)
+    return {
+        "control_range": truths.control_range,
+        "type_one": curve(strict, truths.null),
+        "power": [curve(strict, effect) for effect in truths.alternatives],
+        "worst_type_one": worst and {"value": worst[0], "control": worst[1]},
+    }
+
+
+def _boundary(experiment: Experiment, reach: Array) -> Json:
+    """The final analysis's boundaries; where SDs are estimated, if each equals the true one."""
+    decision = experiment.trial.analysis.decision
+    assert decision is not None
+    plane = Plane(experiment, experiment.spans(*reach))
+    success, *no_go = plane.boundaries(decision.success, decision.no_go)
+    shown = np.unique(np.linspace(0, len(success) - 1, _MOST_BOUNDARY_POINTS).round().astype(int))
+    return {
+        "control": plane.control and plane.control.outcomes[shown],
+        "treatment_range": plane.treatment.outcomes[[0, -1]],
+        "success": success[shown],
+        "no_go": no_go[0][shown] if no_go else None,
+    }

@@ -1,0 +1,127 @@
+"""The smallest trial that meets a target. With counts, power is saw-toothed in the size."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from histborrow.design.engines import evaluator
+from histborrow.design.experiment import Experiment
+from histborrow.design.truths import Truths, for_type_one, worst_type_one
+from histborrow.files import Json
+from histborrow.numerics.arrays import vector
+from histborrow.numerics.roots import first_true
+from histborrow.plan.design import SampleSize, Sizes
+
+Test = Callable[[int], bool]  # of the trial whose smaller arm has so many patients
+
+
+class Search:
+    """Trials at the stated allocation, indexed by the size of the smaller arm."""
+
+    def __init__(self, experiment: Experiment, truths: Truths, target: SampleSize) -> None:
+        self._experiment, self._truths, self._target = experiment, truths, target
+        self._truth = (
+            vector(np.nan if target.control is None else target.control),
+            vector(np.nan if target.effect is None else target.effect),
+        )
+        shares = {arm: share for arm, share in target.allocation if share}
+        self._ratios = {arm: share / min(shares.values()) for arm, share in shares.items()}
+        # Every look must leave an arm enough patients to be analysed.
+        fractions = [
+            n / getattr(experiment.design.n, arm)
+            for look in experiment.design.looks
+            for arm, n in look.n
+            if n
+        ]
+        self._least = math.ceil(
+            experiment.trial.endpoint.fewest_patients / min(fractions, default=1)
+        )
+        self._most = max(int(target.largest / max(self._ratios.values())), self._least)
+        self._jagged = experiment.trial.history.likelihood.discrete
+        self.power, self.type_one = cache(self._power), cache(self._type_one)
+        self.width = cache(self._width)
+
+    def sizes(self, k: int) -> Sizes:
+        """The larger arm is rounded up."""
+        return Sizes(**{arm: math.ceil(k * ratio - 1e-9) for arm, ratio in self._ratios.items()})
+
+    def _at(self, k: int) -> Experiment:
+        return replace(self._experiment, design=self._experiment.design.resized(self.sizes(k)))
+
+    def _power(self, k: int) -> float:
+        chances = evaluator(self._at(k), *self._truth).chances(*self._truth)
+        return float(chances.get("success_with_futility", chances["success"])[0])
+
+    def _type_one(self, k: int) -> float:
+        design = evaluator(for_type_one(self._at(k)), *self._truths.along(self._truths.null))
+        return (worst_type_one(design, self._truths) or (0.0,))[0]
+
+    def _width(self, k: int) -> float:
+        return float(evaluator(self._at(k), *self._truth).width(*self._truth)[0])
+
+    def _run(self, k: int) -> int:
+        """How many sizes in a row must fail before the saw-tooth is trusted not to rise again."""
+        return max(12, round(2 * math.sqrt(k))) if self._jagged else 0
+
+    def least(self, test: Test, start: int, *, smooth: bool = False) -> int | None:
+        """A crossing by bisection from `start` on, then every size below it while any passes."""
+        span = self._most - start
+        found = first_true(
+            lambda _, i: np.array([test(start + int(i[0]))]), np.zeros(1), span, stride=8
+        )
+        if found[0] > span:
+            return None
+        best = k = start + int(found[0])
+        while not smooth and k > start and best - k < self._run(best):
+            k -= 1
+            best = k if test(k) else best
+        return best
+
+    def for_power(self, power: float, alpha: float) -> Json:
+        """The smallest trial with this power whose worst type I error is within the cap."""
+
+        def powerful(k: int) -> bool:
+            return self.power(k) >= power
+
+        def acceptable(k: int) -> bool:
+            return powerful(k) and self.type_one(k) <= alpha
+
+        first = self.least(powerful, self._least)
+        if first is None:
+            return {"n": None, "obstacle": "power"}
+        nearby = range(first, min(first + 2 * self._run(first), self._most) + 1)
+        k = next(filter(acceptable, nearby), None) or self.least(acceptable, nearby[-1])
+        if k is None:
+            return {"n": None, "obstacle": "type_one"}
+        steady = probe = k
+        while probe < min(steady + self._run(steady), self._most):
+            probe += 1
+            steady = steady if powerful(probe) else probe + 1
+        return {
+            "n": dict(self.sizes(k)),
+            "power": self.power(k),
+            "worst_type_one": self.type_one(k),
+            "steady_from": dict(self.sizes(steady)),
+        }
+
+    def for_width(self, width: float) -> Json:
+        """The smallest trial whose interval is expected to be no wider."""
+        k = self.least(lambda k: self.width(k) <= width, self._least, smooth=True)
+        return (
+            {"n": None, "obstacle": "width"}
+            if k is None
+            else {"n": dict(self.sizes(k)), "width": self.width(k)}
+        )
+
+
+def sample_sizes(experiment: Experiment, truths: Truths, target: SampleSize) -> Json:
+    """For each target that the plan states."""
+    search, found = Search(experiment, truths, target), {}
+    if target.power and truths.design.alpha:
+        found["power"] = search.for_power(target.power, truths.design.alpha)
+    if target.width:
+        found["width"] = search.for_width(target.width)
+    return found

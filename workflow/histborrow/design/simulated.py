@@ -1,0 +1,83 @@
+"""Operating characteristics by simulation, for designs whose outcomes cannot be summed over."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from histborrow.design.evaluator import Columns, Evaluator, paths
+from histborrow.numerics.arrays import Array
+from histborrow.plan.design import Design
+from histborrow.progress import Progress
+
+_BATCH = 1000  # trials at a time, each batch with a random stream of its own
+TRIALS, HISTORIES, TRUTHS, INTERIM = range(4)  # the uses of randomness, which never share a stream
+
+
+def generator(design: Design, use: int, batch: int = 0) -> np.random.Generator:
+    """A stream that depends on the plan's seed alone, and so not on scenario, order or cores."""
+    return np.random.default_rng([design.simulation.seed, use, batch])
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """How each simulated trial would end if it ran to the end, and how it stood at each look."""
+
+    success: Array
+    no_go: Array | None
+    predictive: Array  # a line for each trial, a column for each look
+
+
+class Simulated(Evaluator):
+    """Every truth sees the same random numbers, so curves are smooth and differences are sharp."""
+
+    trials: int
+
+    def __init__(self, design: Design) -> None:
+        self.design, self.trials = design, design.simulation.trials
+        self._progress = Progress("trials simulated")
+
+    @abstractmethod
+    def simulate(self, control: Array, effect: Array, batch: int) -> Verdicts:
+        """One trial at each truth, with the random numbers of this batch."""
+
+    def batches(self) -> Iterator[tuple[int, slice]]:
+        """The number of each batch, and its trials."""
+        for batch, start in enumerate(range(0, self.trials, _BATCH)):
+            yield batch, slice(start, start + _BATCH)
+            self._progress.advance(min(_BATCH, self.trials - start))
+
+    def events(self, control: Array, effect: Array) -> Columns:
+        """Whether each event of `chances` befell each trial; there is one truth for each trial."""
+        found = [self._events(self.simulate(control[s], effect[s], b)) for b, s in self.batches()]
+        return {key: np.concatenate([part[key] for part in found]) for key in found[0]}
+
+    def chances(self, control: Array, effect: Array) -> Columns:
+        found = [
+            self.events(np.full(self.trials, one), np.full(self.trials, other))
+            for one, other in zip(control, effect, strict=True)
+        ]
+        return {key: np.array([events[key].mean() for events in found]) for key in found[0]}
+
+    def _events(self, verdicts: Verdicts) -> Columns:
+        looks, binding = self.design.looks, self.design.binding_futility
+        final = {"success": verdicts.success}
+        if verdicts.no_go is not None:
+            open_ = ~verdicts.success
+            final |= {"no_go": open_ & verdicts.no_go, "consider": open_ & ~verdicts.no_go}
+        if not looks:
+            return final
+        stops = {
+            "efficacy": verdicts.predictive > [look.efficacy or 1 for look in looks],
+            "futility": verdicts.predictive < [look.futility or 0 for look in looks],
+        }
+
+        def chance(event: str, stage: int, obeying: bool) -> Array:
+            stopped = (stops["efficacy"] | (obeying & stops["futility"]))[:, :stage].any(axis=1)
+            happens = stops[event][:, stage] if event in stops else final[event]
+            return np.asarray(happens & ~stopped, dtype=float)
+
+        return {event: chance(event, len(looks), binding) for event in final} | paths(
+            looks, binding, chance
+        )

@@ -1,0 +1,70 @@
+"""What every plan has, whatever its endpoint."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import Field
+
+from histborrow.plan.fields import Label, Model, Probability, Prose
+from histborrow.plan.prose import Estimand, EstimandAttributes, Evidence, Study
+from histborrow.plan.sources import Data, Source
+
+REFERENCE = "none"  # the name of the scenario without borrowing
+MOST_SCENARIOS = 100
+
+Problems: TypeAlias = Iterator[tuple[str, str]]  # the key, and what is wrong with it
+
+
+class Conflict(Model):
+    """The tail probability below which conflict is flagged."""
+
+    threshold: Probability
+
+
+class Layout(Model):
+    """The plan's `report`."""
+
+    paper: Literal["letter", "a4"] = "letter"
+
+
+class Staged(Model):
+    """The keys that every analysis depends on."""
+
+    stage: Literal["design", "interim", "final"]
+    level: Annotated[float, Field(strict=True, ge=0.5, le=0.9999)] = 0.95
+
+
+class BasePlan(Staged):
+    """All that the workflow needs of a plan."""
+
+    format: Literal[1] = 1
+    study: Study
+    estimand: Estimand = EstimandAttributes()
+    data: Data
+    evidence: Evidence = Evidence()
+    primary: Label
+    conflict: Conflict | None = None
+    discussion: Prose = None
+    report: Layout = Layout()
+
+    @property
+    def sources(self) -> list[tuple[str, Source]]:
+        """The role and description of every file that this stage opens."""
+        current = [] if self.stage == "design" else self.data.current or []
+        roles = {"historical": self.data.historical, "current": current}
+        return [(role, source) for role, sources in roles.items() for source in sources]
+
+    @property
+    @abstractmethod
+    def all_scenarios(self) -> Mapping[str, Model]:
+        """The plan's scenarios, with no borrowing among them wherever it can be computed."""
+
+    @property
+    @abstractmethod
+    def ingestion(self) -> Model:
+        """All that the harmonized data depend on, apart from the files' content."""
+
+    @abstractmethod
+    def analysis(self, name: str) -> Model:
+        """All that one scenario's numbers depend on, apart from the data."""

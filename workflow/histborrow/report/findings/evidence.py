@@ -1,0 +1,94 @@
+"""The data, how much is borrowed from them, and whether they conflict."""
+
+from histborrow import wording
+from histborrow.report.base_view import BaseView, Fitted, named
+from histborrow.report.scales import SIGNIFICANT, chance, size
+from histborrow.report.view import View
+
+
+def invented(view: BaseView) -> str:
+    """Which data are not real."""
+    which = {"all": "All the", "historical": "The historical", "current": "The trial's"}
+    return (
+        f"{which[view.plan.study.invented]} data are invented." if view.plan.study.invented else ""
+    )
+
+
+def observed_range(view: View) -> str:
+    """The span of the historical estimates."""
+    values = [study["value"] for study in view.data["historical"]]
+    lowest, highest = view.parameter.text(min(values)), view.parameter.text(max(values))
+    span = lowest if lowest == highest else f"{lowest} to {highest}"
+    return f"an observed {view.endpoint.parameter} of {span}"
+
+
+def borrowing(view: View, scenario: Fitted) -> str:
+    """How much was borrowed."""
+    ess = scenario["ess"]
+    unit = ess["unit"]
+    measures = [
+        f"{size(ess[key])} {unit} {how}"
+        for key, how in (("elir", "by expected local information"), ("moment", "by its moments"))
+        if ess[key] is not None
+    ]
+    worth = f"The prior is worth {wording.joined(measures)}." if measures else ""
+    if ess.get("borrowed") is None:
+        return worth or "The prior is too heavy-tailed to have an effective sample size."
+    enrolled = view.control["amount"]
+    if scenario["method"] == "none":
+        return "Nothing is borrowed."
+    if ess["borrowed"] < 0:
+        return (
+            f"{worth} Borrowing left the control estimate less precise than without it, as if "
+            f"{size(-ess['borrowed'])} of the trial's {SIGNIFICANT.stated(enrolled)} control "
+            f"{unit} had been lost."
+        )
+    more = ": more than were enrolled" * (ess["borrowed"] > enrolled)
+    return (
+        f"{worth} The gain in precision equals that of adding {size(ess['borrowed'])} {unit} to "
+        f"the {SIGNIFICANT.stated(enrolled)} in the control arm{more}."
+    )
+
+
+def borrowing_more_than_enrolled(view: View) -> list[Fitted]:
+    """The scenarios in which history outweighs the trial's controls."""
+    enrolled = view.control["amount"] if view.control else float("inf")
+    return [s for s in view.scenarios if (s["ess"].get("borrowed") or 0) > enrolled]
+
+
+def is_flagged(view: View, scenario: Fitted) -> bool:
+    """Whether the observed control is in conflict with a scenario's prior."""
+    return bool(scenario["conflict"]["p"] < view.conflict_threshold)
+
+
+def conflict(view: View) -> str:
+    """Whether history and trial conflict."""
+    if view.single_arm:
+        return "Conflict cannot be checked, because the trial has no controls."
+    focus = view.focus
+    source = (
+        "the plan's threshold" if view.plan.conflict else "this software's conventional threshold"
+    )
+    tail = chance(focus["conflict"]["p"], view.conflict_threshold)
+    whose = "" if focus is view.primary else f" under “{focus.name}”"
+    start = f"The trial's controls have a prior predictive tail probability of {tail}{whose}"
+    limit = f"{source} of {wording.stated(view.conflict_threshold)}"
+    if is_flagged(view, focus):
+        return f"Conflict is flagged. {start}, below {limit}."
+    others = [s for s in view.scenarios if s["method"] != "none" and is_flagged(view, s)]
+    scope = " for the primary analysis" * bool(others and not whose)
+    elsewhere = f" It is flagged under {named(others)}." if others else ""
+    return (
+        f"No conflict is flagged{scope}. {start}, not below {limit}.{elsewhere} "
+        "The absence of a flag is not evidence of exchangeability."
+    )
+
+
+def furthest_source(view: View) -> str:
+    """The study that differs most from the trial's controls."""
+    history = view.data["historical"]
+    study = max(history, key=lambda source: abs(source["standardized_difference"]))
+    distance = f"by {wording.fixed(abs(study['standardized_difference']), 2)} standard errors"
+    if len(history) == 1:
+        return f"The historical source differs from the trial's controls {distance}."
+    return f"The source furthest from the trial's controls, {study['label']}, differs {distance}."
