@@ -8,9 +8,9 @@ from pathlib import Path
 
 from pypdf import PdfReader
 
-from histborrow.analysis.results import collect
 from histborrow.analysis.scenario import fit_scenario
 from histborrow.data.harmonize import harmonize
+from histborrow.families import family_of
 from histborrow.files import read_json, write_json
 from histborrow.pipeline import jobs
 from histborrow.pipeline.run import Run
@@ -99,11 +99,13 @@ def rendered(study, output, plan="config/config.yaml"):
     with contextlib.chdir(study):
         run = Run.open(Path(plan), ROOT / "workflow")
         contents = {path: Path(path).read_bytes() for path in run.data_sha256}
-    data = harmonize(run.plan.ingestion, contents)
-    fits = {name: fit_scenario(run.plan.analysis(name), data) for name in run.plan.all_scenarios}
+    whole = run.plan.model_dump(mode="json", exclude_unset=True)
+    family = family_of(whole)
+    data = family.ingest(json.loads(run.ingestion), contents)
+    fits = [family.fit(name, json.loads(spec), data, plan) for name, spec in run.analyses.values()]
     output.mkdir(exist_ok=True)
     results = output / "results.json"
-    write_json(results, collect(run.plan, data, fits, run.provenance))
+    write_json(results, family.collect(whole, data, fits, run.provenance))
     jobs.write_tables(results, output / "tables")
     jobs.draw_figures(results, output / "figures")
     jobs.render_report(results, output / "figures", output / "report.pdf")

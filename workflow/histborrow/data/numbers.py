@@ -6,8 +6,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from histborrow.data.layout import Kind
 from histborrow.data.sheet import Sheet
-from histborrow.endpoints.base import Kind
 from histborrow.labels import NUMERIC
 from histborrow.numerics.arrays import Array
 
@@ -82,6 +82,7 @@ def _fits(values: Array, kind: Kind) -> Array:
         Kind.INDICATOR: (values == 0) | (values == 1),
         Kind.NUMBER: True,
         Kind.POSITIVE: values > 0,
+        Kind.NONNEGATIVE: values >= 0,
     }[kind]
     return np.asarray(allowed & (np.abs(values) <= LARGEST))
 

@@ -1,15 +1,15 @@
 """One source of the plan: its rows filtered, its columns renamed, and its cells checked."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from histborrow.data.delimited import read_delimited
+from histborrow.data.layout import Kind, Layout
 from histborrow.data.numbers import read_numbers
 from histborrow.data.sheet import Sheet, Wanted
-from histborrow.endpoints.base import Endpoint, Kind
 from histborrow.errors import DataError, listing, suggestion
 from histborrow.labels import label_key
 from histborrow.plan.sources import Source
@@ -24,43 +24,54 @@ class Rows:
 
     sheet: Sheet
     frame: pd.DataFrame
-    per_patient: bool
+    layout: Layout
+    source: Source
+
+    @property
+    def per_patient(self) -> bool:
+        """Whether each row is a patient."""
+        return self.layout.per_patient
 
 
-def read_source(content: bytes, source: Source, endpoint: Endpoint) -> Rows:
+def read_source(content: bytes, source: Source, layouts: Sequence[Layout]) -> Rows:
     """A source's rows."""
-    layouts = [endpoint.summary_columns, endpoint.patient_columns]
-    optional = [*_TEXT_COLUMNS, *_YEAR, *endpoint.optional_columns]
+    optional = [*_TEXT_COLUMNS, *_YEAR, *(name for layout in layouts for name in layout.optional)]
     wanted = Wanted(
-        [[source.columns.get(name, name) for name in layout] for layout in layouts],
+        [[source.columns.get(name, name) for name in layout.required] for layout in layouts],
         [*(source.columns.get(name, name) for name in optional), *source.where],
     )
     sheet = read_delimited(content, source.path, wanted)
     for name, theirs in source.columns.items():
         sheet.column(theirs, f"columns.{name}")
-    per_patient = _is_per_patient(sheet, source, endpoint)
-    required = layouts[per_patient]
-    kinds = {**_YEAR, **({} if per_patient else endpoint.optional_columns), **required}
+    layout = _layout_of(sheet, source, layouts)
+    kinds = _YEAR | layout.columns
     cells = _renamed(sheet, source, [*_TEXT_COLUMNS, *kinds]).loc[_kept(sheet, source)]
-    kinds = {name: kind for name, kind in kinds.items() if name in cells}
+    kinds = {name: kind for name, kind in kinds.items() if name in cells and kind != Kind.LABEL}
     frame = cells.assign(**read_numbers(sheet, cells, kinds, source.decimal))
-    _refuse_empty_cells(sheet, frame, required)
-    return Rows(sheet, frame, per_patient)
+    _refuse_empty_cells(sheet, frame, [name for name in layout.required if name in kinds])
+    return Rows(sheet, frame, layout, source)
 
 
-def _is_per_patient(sheet: Sheet, source: Source, endpoint: Endpoint) -> bool:
-    summary, patient = set(endpoint.summary_columns), set(endpoint.patient_columns)
-    present = {name for name in summary | patient if source.columns.get(name, name) in sheet.cells}
-    if not (summary | patient) <= present or patient <= summary:
-        return not summary <= present
-    named = set(source.columns)
-    if bool(named & (patient - summary)) == bool(named & (summary - patient)):
-        raise DataError(
-            f"{sheet.path}: it has both summary columns ({listing(endpoint.summary_columns)}) and "
-            f"patient columns ({listing(endpoint.patient_columns)}). Say which to read, by naming "
-            "the columns of one kind under `columns` in the plan."
+def _layout_of(sheet: Sheet, source: Source, layouts: Sequence[Layout]) -> Layout:
+    """The fullest layout that the file has. Between two, the plan's `columns` decide."""
+    present = [
+        layout
+        for layout in layouts
+        if all(source.columns.get(name, name) in sheet.cells for name in layout.required)
+    ]
+    fullest = [a for a in present if not any(set(a.required) < set(b.required) for b in present)]
+    named = [len(set(layout.required) & set(source.columns)) for layout in fullest]
+    chosen = [layout for layout, count in zip(fullest, named, strict=True) if count == max(named)]
+    if len(chosen) > 1:
+        one, other = (
+            f"{'patient' if layout.per_patient else 'summary'} columns ({listing(layout.required)})"
+            for layout in chosen[:2]
         )
-    return bool(named & (patient - summary))
+        raise DataError(
+            f"{sheet.path}: it has both {one} and {other}. Say which to read, by naming the "
+            "columns of one kind under `columns` in the plan."
+        )
+    return chosen[0]
 
 
 def _renamed(sheet: Sheet, source: Source, names: list[str]) -> pd.DataFrame:
@@ -98,7 +109,7 @@ def _kept(sheet: Sheet, source: Source) -> "pd.Series[bool]":
     return keep
 
 
-def _refuse_empty_cells(sheet: Sheet, frame: pd.DataFrame, required: Mapping[str, Kind]) -> None:
+def _refuse_empty_cells(sheet: Sheet, frame: pd.DataFrame, required: Sequence[str]) -> None:
     for name in frame:
         empty = frame[name].isna() if name in required else frame[name] == ""
         if empty.any():

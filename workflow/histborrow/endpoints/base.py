@@ -2,12 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from enum import Enum
 from typing import ClassVar, Literal, TypeAlias
 
 import numpy as np
 
 from histborrow.data.groups import Group
+from histborrow.data.layout import Layout
 from histborrow.distributions.likelihood import Likelihood
 from histborrow.distributions.links import Link
 from histborrow.endpoints.effects import Effect
@@ -16,16 +16,6 @@ from histborrow.plan.design import Design
 from histborrow.plan.fields import Model, Name, Prose, Title
 
 Columns: TypeAlias = Mapping[str, Array]
-
-
-class Kind(Enum):
-    """What a numeric column may hold, in the words of the message that refuses anything else."""
-
-    SIZE = "a whole number of at least 1"
-    COUNT = "a whole number of at least 0"
-    INDICATOR = "0 or 1"
-    NUMBER = "a number"
-    POSITIVE = "a number above 0"
 
 
 def field(groups: Sequence[Group], name: str) -> Array:
@@ -44,8 +34,6 @@ class Endpoint(Model):
     link: ClassVar[Link]
     family: ClassVar[str]  # of its conjugate priors
     effects: ClassVar[Mapping[str, Effect]]
-    patient_columns: ClassVar[Mapping[str, Kind]]
-    optional_columns: ClassVar[Mapping[str, Kind]] = {}
     parameter: ClassVar[str]  # what the report calls the natural parameter,
     link_parameter: ClassVar[str]  # θ,
     outcome_noun: ClassVar[str]  # and an arm's sufficient statistic
@@ -54,8 +42,8 @@ class Endpoint(Model):
 
     @property
     @abstractmethod
-    def summary_columns(self) -> Mapping[str, Kind]:
-        """The columns of a file with one row for each group."""
+    def layouts(self) -> Sequence[Layout]:
+        """The columns that its files may have."""
 
     @property
     @abstractmethod

@@ -7,9 +7,10 @@ import numpy as np
 import scipy
 
 from histborrow.data.groups import Group
+from histborrow.data.layout import Kind, Layout
 from histborrow.distributions.links import LOGIT, Link
 from histborrow.distributions.sampling_models import Binomial
-from histborrow.endpoints.base import Columns, Endpoint, Kind, field
+from histborrow.endpoints.base import Columns, Endpoint, field
 from histborrow.endpoints.effects import ODDS_RATIO, RISK_DIFFERENCE, RISK_RATIO, Effect
 from histborrow.numerics.arrays import Array
 from histborrow.plan.design import Design
@@ -27,15 +28,17 @@ class Binary(Endpoint):
         "ratio": RISK_RATIO,
         "odds_ratio": ODDS_RATIO,
     }
-    patient_columns: ClassVar[Mapping[str, Kind]] = {"outcome": Kind.INDICATOR}
     parameter: ClassVar[str] = "probability"
     link_parameter: ClassVar[str] = "log odds"
     outcome_noun: ClassVar[str] = "number of events"
     limits_method: ClassVar[str] = "Clopper–Pearson"
 
     @property
-    def summary_columns(self) -> Mapping[str, Kind]:
-        return {"n": Kind.SIZE, "events": Kind.COUNT}
+    def layouts(self) -> Sequence[Layout]:
+        return [
+            Layout({"n": Kind.SIZE, "events": Kind.COUNT}),
+            Layout({"outcome": Kind.INDICATOR}, per_patient=True),
+        ]
 
     @property
     def model_text(self) -> str:

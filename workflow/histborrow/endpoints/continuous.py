@@ -7,10 +7,11 @@ import numpy as np
 import scipy
 
 from histborrow.data.groups import Group
+from histborrow.data.layout import Kind, Layout
 from histborrow.distributions.likelihood import Likelihood
 from histborrow.distributions.links import IDENTITY, Link
 from histborrow.distributions.sampling_models import NormalMean, StudentMean
-from histborrow.endpoints.base import Columns, Endpoint, Kind, field
+from histborrow.endpoints.base import Columns, Endpoint, field
 from histborrow.endpoints.effects import MEAN_DIFFERENCE, Effect
 from histborrow.numerics.arrays import Array
 from histborrow.plan.design import Design
@@ -38,16 +39,18 @@ class Continuous(Endpoint):
     link: ClassVar[Link] = IDENTITY
     family: ClassVar[str] = "normal"
     effects: ClassVar[Mapping[str, Effect]] = {"difference": MEAN_DIFFERENCE}
-    patient_columns: ClassVar[Mapping[str, Kind]] = {"outcome": Kind.NUMBER}
-    optional_columns: ClassVar[Mapping[str, Kind]] = {"sd": Kind.POSITIVE}
     parameter: ClassVar[str] = "mean"
     link_parameter: ClassVar[str] = "mean"
     outcome_noun: ClassVar[str] = "observed mean"
     limits_method: ClassVar[str] = "normal-theory"
 
     @property
-    def summary_columns(self) -> Mapping[str, Kind]:
-        return {"n": Kind.SIZE, "mean": Kind.NUMBER} | ({} if self.sigma else {"sd": Kind.POSITIVE})
+    def layouts(self) -> Sequence[Layout]:
+        mean, sd = {"n": Kind.SIZE, "mean": Kind.NUMBER}, {"sd": Kind.POSITIVE}
+        return [
+            Layout(mean, optional=sd) if self.sigma else Layout(mean | sd),
+            Layout({"outcome": Kind.NUMBER}, per_patient=True),
+        ]
 
     @property
     def model_text(self) -> str:

@@ -7,9 +7,9 @@ each function imports what it needs when called, since every job pays for its im
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Protocol
+from importlib import import_module
+from typing import TYPE_CHECKING, Protocol, cast
 
-from histborrow.families import arms
 from histborrow.files import Json
 
 if TYPE_CHECKING:
@@ -54,4 +54,7 @@ class Family(Protocol):
 
 def family_of(document: Json) -> Family:
     """That of a plan, or of any part of one that has its `endpoint`."""
-    return arms
+    endpoint = document.get("endpoint")
+    kind = endpoint.get("type") if isinstance(endpoint, dict) else None
+    module = kind if kind in ("joint", "survival") else "arms"
+    return cast(Family, import_module(f"{__name__}.{module}"))

@@ -10,6 +10,7 @@ from histborrow.plan.common import REFERENCE, BasePlan, Problems
 from histborrow.plan.design_checks import design_problems, interim_problems
 from histborrow.plan.ranges import effect_range, in_range
 from histborrow.plan.schema import Analysis, Plan
+from histborrow.plan.source_checks import source_problems
 
 
 def plan_problems(plan: Plan) -> Problems:
@@ -54,20 +55,8 @@ def _arms(plan: Plan) -> Problems:
 
 
 def _sources(plan: Plan) -> Problems:
-    if plan.data.current is None and plan.stage != "design":
-        yield "data.current", f"This key is required at the {plan.stage} stage."
     endpoint = plan.endpoint
-    measured = [*endpoint.summary_columns, *endpoint.optional_columns, *endpoint.patient_columns]
-    for role, source in plan.sources:
-        known = [*measured, "arm", "subject", "year", *(["study"] * (role == "historical"))]
-        for name in source.columns:
-            if name not in known:
-                yield (
-                    f"data.{role}.columns.{name}",
-                    f"Write our name first, then the file's. {suggestion(name, known)}",
-                )
-        if role == "current" and source.study:
-            yield "data.current.study", "Only historical sources have a study name. Remove it."
+    yield from source_problems(plan, endpoint.layouts, has_arms=True, timed=False)
     if isinstance(endpoint, Continuous) and endpoint.sigma and endpoint.reference_sd:
         yield "endpoint.reference_sd", "With sigma given, sigma is one patient's SD. Remove this."
 

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from histborrow.plan.fields import Label, Model, Probability, Prose
 from histborrow.plan.prose import Estimand, EstimandAttributes, Evidence, Study
-from histborrow.plan.sources import Data, Source
+from histborrow.plan.sources import Data, Reading, Source
 
 REFERENCE = "none"  # the name of the scenario without borrowing
 MOST_SCENARIOS = 100
@@ -56,13 +56,18 @@ class BasePlan(Staged):
         return [(role, source) for role, sources in roles.items() for source in sources]
 
     @property
+    def reading(self) -> Reading:
+        """How the rows are to be read."""
+        return Reading(sources=self.sources)
+
+    @property
     @abstractmethod
     def all_scenarios(self) -> Mapping[str, Model]:
         """The plan's scenarios, with no borrowing among them wherever it can be computed."""
 
     @property
     @abstractmethod
-    def ingestion(self) -> Model:
+    def ingestion(self) -> Reading:
         """All that the harmonized data depend on, apart from the files' content."""
 
     @abstractmethod

@@ -15,14 +15,7 @@ from histborrow.plan.decision import Decision, Query
 from histborrow.plan.design import Design
 from histborrow.plan.fields import Label, Model, Size
 from histborrow.plan.priors import Priors
-from histborrow.plan.sources import Source
-
-
-class Arms(Model):
-    """The arms' labels in the data; null for an arm that the trial does not have."""
-
-    control: Label | None
-    treatment: Label | None
+from histborrow.plan.sources import Arms, Reading
 
 
 class Prediction(Model):
@@ -75,13 +68,11 @@ class Analysis(Specification):
     scenario: AnyScenario
 
 
-class Ingestion(Model):
+class Ingestion(Reading):
     """All that the harmonized data depend on, apart from the files' content."""
 
     endpoint: AnyEndpoint
     arms: Arms
-    sources: list[tuple[str, Source]]
-    scramble: bool = False
 
 
 class Plan(Specification, BasePlan):
@@ -100,7 +91,7 @@ class Plan(Specification, BasePlan):
     def ingestion(self) -> Ingestion:
         """How the data are to be read."""
         endpoint = self.endpoint.model_copy(update={"better": None})
-        return Ingestion(endpoint=endpoint, arms=self.arms, sources=self.sources)
+        return Ingestion(endpoint=endpoint, arms=self.arms, **dict(self.reading))
 
     def analysis(self, name: str) -> Analysis:
         """One scenario, with its own priors in place of the plan's."""

@@ -1,7 +1,7 @@
 """Where the data are."""
 
 import re
-from typing import Annotated, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 from pydantic import BeforeValidator, Field
 
@@ -9,6 +9,9 @@ from histborrow.labels import column_key
 from histborrow.plan.fields import Label, Model, OneOrMore, Text
 
 _IDENTIFIER = re.compile(r"(u?subj(ect)?|pat(ient)?|pt|participant|person)?_?(id|no|number)?|mrn")
+
+TimeUnit: TypeAlias = Literal["days", "weeks", "months", "years"]
+DAYS: dict[TimeUnit, float] = {"days": 1, "weeks": 7, "months": 365.25 / 12, "years": 365.25}
 
 
 class Source(Model):
@@ -19,6 +22,7 @@ class Source(Model):
     columns: dict[Label, Label] = {}
     study: Label | None = None
     decimal: Annotated[str, Field(pattern=r"^[.,]$")] | None = None
+    time_unit: TimeUnit | None = None
 
     @property
     def identifying_filters(self) -> list[str]:
@@ -44,3 +48,17 @@ class Data(Model):
 
     historical: Sources
     current: Sources | None = None
+
+
+class Arms(Model):
+    """The arms' labels in the data; null for an arm that the trial does not have."""
+
+    control: Label | None
+    treatment: Label | None
+
+
+class Reading(Model):
+    """Which rows are read and how, whatever the endpoint. A family's ingestion extends it."""
+
+    sources: list[tuple[str, Source]]  # each with its role
+    scramble: bool = False

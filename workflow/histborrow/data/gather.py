@@ -1,0 +1,239 @@
+"""Rows from all sources, gathered by study and by arm. Each family then summarizes them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+
+from histborrow.data.groups import FileAccount
+from histborrow.data.layout import Layout
+from histborrow.data.source import Rows, read_source
+from histborrow.errors import DataError, listing, suggestion
+from histborrow.files import sha256
+from histborrow.labels import among, label_key
+from histborrow.plan.sources import Arms, Reading
+
+TRIAL = "This trial"  # the label of the current rows where there are no arms
+MOST_STUDIES = 500
+MOST_PATIENTS = 10**8
+_TOTALS = ("total", "totals", "grand total", "sum", "subtotal")
+_PERHAPS_TOTALS = ("all", "all studies", "overall", "pooled", "combined")
+
+
+@dataclass
+class Gathered:
+    """The rows of one study or arm, from one file or several."""
+
+    label: str
+    pieces: list[tuple[Rows, pd.DataFrame]] = field(default_factory=list)
+
+    @property
+    def per_patient(self) -> bool:
+        """Whether its rows are patients. They all are, or none is."""
+        return self.pieces[0][0].per_patient
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """All its rows."""
+        return pd.concat([piece for _, piece in self.pieces])
+
+    @property
+    def place(self) -> str:
+        """Where its first row is."""
+        rows, frame = self.pieces[0]
+        return f"{rows.sheet.path}, row {frame.index[0]}"
+
+    def refusal(self, problem: str) -> DataError:
+        """A message about the group as a whole."""
+        return DataError(f"{self.place} ('{self.label}'): {problem}")
+
+
+@dataclass(frozen=True)
+class StudyRows:
+    """All the rows of a study. They must not leave the job that read them."""
+
+    historical: list[Gathered]
+    current: dict[str, Gathered]  # by `control` and `treatment`, or by `trial` without arms
+    files: list[FileAccount]
+
+
+_Groups = dict[Decimal | str, Gathered]
+
+
+def gather(
+    spec: Reading, layouts: Sequence[Layout], arms: Arms | None, contents: Mapping[str, bytes]
+) -> StudyRows:
+    """The study's rows, from the content of each path."""
+    gathered: dict[str, _Groups] = {"historical": {}, "current": {}}
+    accounts, everyone = [], []
+    for role, source in spec.sources:
+        rows = read_source(contents[source.path], source, layouts)
+        labels = _studies(rows, arms) if role == "historical" else _arms(rows, arms)
+        if role == "current" and spec.scramble:
+            labels = scrambled(rows, labels)
+        names = [_gather(gathered[role], *piece, rows) for piece in _split(rows, labels)]
+        accounts.append(_account(role, rows, sha256(contents[source.path]), names))
+        everyone.append((role, rows))
+    _refuse_repeated_subjects(everyone)
+    current = _trial_arms(spec, arms, gathered["current"]) if gathered["current"] else {}
+    return StudyRows(list(gathered["historical"].values()), current, accounts)
+
+
+def _studies(rows: Rows, arms: Arms | None) -> "pd.Series[str]":
+    sheet, frame, source = rows.sheet, rows.frame, rows.source
+    labels = list(frame["arm"].unique()) if "arm" in frame else []
+    treated = arms and arms.treatment is not None and among(arms.treatment, labels)
+    if treated or len(set(map(label_key, labels))) > 1:
+        raise DataError(
+            f"{sheet.path}: historical rows must all be controls, but the arm column holds "
+            f"{listing(labels)}. Keep the controls with `where`."
+        )
+    if source.study is None and "study" not in frame:
+        raise DataError(
+            f"{sheet.path}: there is no column 'study'. Add one, name it under `columns`, or give "
+            "this source a `study` name in the plan."
+        )
+    if source.study is None:
+        return frame["study"]
+    if "study" in frame and len(set(map(label_key, frame["study"].unique()))) > 1:
+        raise DataError(
+            f"{sheet.path}: the plan names this source '{source.study}', but its study column "
+            f"holds {listing(frame['study'].unique())}. Remove `study`, or keep one with `where`."
+        )
+    return pd.Series(source.study, index=frame.index)
+
+
+def _arms(rows: Rows, arms: Arms | None) -> "pd.Series[str]":
+    if arms is None:
+        return pd.Series(TRIAL, index=rows.frame.index)
+    if "arm" not in rows.frame:
+        raise DataError(
+            f"{rows.sheet.path}: there is no column 'arm'. Add one, or name it under `columns`."
+        )
+    column, known = rows.frame["arm"], [label for _, label in arms if label is not None]
+    for label in column.unique():
+        if not among(label, known):
+            raise rows.sheet.refusal(
+                (column == label).idxmax(),
+                f"the arm '{label}' is not in the plan's `arms`. {suggestion(label, known)} "
+                "To leave an arm out on purpose, use `where`.",
+            )
+    return column
+
+
+def scrambled(rows: Rows, labels: "pd.Series[str]") -> "pd.Series[str]":
+    """Patients reassigned at random, so that a rehearsal shows nothing of the comparison."""
+    if not rows.per_patient or labels.nunique() < 2:
+        raise DataError(
+            f"{rows.sheet.path}: only patient rows from two or more arms can be scrambled. "
+            "Rehearse on a file of invented outcomes instead."
+        )
+    return pd.Series(
+        np.random.default_rng(len(labels)).permutation(labels.to_numpy()), labels.index
+    )
+
+
+def _split(rows: Rows, labels: "pd.Series[str]") -> Iterator[tuple[str, pd.DataFrame]]:
+    codes, distinct = pd.factorize(labels)
+    if len(distinct) > MOST_STUDIES:
+        raise DataError(
+            f"{rows.sheet.path}: it has {len(distinct):,} studies, and the limit is "
+            f"{MOST_STUDIES}. Check that the study column is not a patient identifier."
+        )
+    for (_, frame), label in zip(rows.frame.groupby(codes), distinct, strict=True):
+        yield " ".join(label.split()), frame
+
+
+def _gather(groups: _Groups, label: str, frame: pd.DataFrame, rows: Rows) -> str:
+    """Add rows to their group. Patients accumulate; a summary must not be given twice."""
+    group = groups.setdefault(label_key(label), Gathered(label))
+    group.pieces.append((rows, frame))
+    if not all(source.per_patient for source, _ in group.pieces):
+        _refuse_repeated_summaries(group, label, rows)
+    for earlier, piece in group.pieces[:-1]:
+        if earlier.sheet.path == rows.sheet.path and len(
+            twice := piece.index.intersection(frame.index)
+        ):
+            raise rows.sheet.refusal(twice[0], "two sources in the plan read this row. Keep one.")
+    return group.label
+
+
+def _refuse_repeated_summaries(group: Gathered, label: str, rows: Rows) -> None:
+    mixed = any(source.per_patient for source, _ in group.pieces)
+    keys = [] if mixed else list(rows.layout.keys)
+    seen: dict[object, str] = {}
+    for source, piece in group.pieces:
+        for number, *values in piece.head(1 if source.per_patient else len(piece))[
+            keys
+        ].itertuples():
+            key = tuple(label_key(str(value)) for value in values)
+            if key in seen:
+                which = "".join(f", {k} {v}," for k, v in zip(keys, values, strict=True))
+                raise source.sheet.refusal(
+                    number,
+                    f"'{label}'{which} is given twice (first in {seen[key]}). Keep one row, "
+                    "or choose with `where`.",
+                )
+            seen[key] = f"{source.sheet.path}, row {number}"
+
+
+def _trial_arms(spec: Reading, arms: Arms | None, groups: _Groups) -> dict[str, Gathered]:
+    if arms is None:
+        return {"trial": groups[label_key(TRIAL)]}
+    labels = {arm: label for arm, label in arms if label is not None}
+    for arm, label in labels.items():
+        if label_key(label) not in groups:
+            paths = listing(source.path for role, source in spec.sources if role == "current")
+            raise DataError(
+                f"{paths}: there is no row for the {arm} arm, '{label}'. Add it, check `where`, "
+                f"or set arms.{arm} to null if the trial has no such arm."
+            )
+    return {arm: Gathered(label, groups[label_key(label)].pieces) for arm, label in labels.items()}
+
+
+def refuse_totals(studies: Sequence[Gathered], sizes: Sequence[float]) -> None:
+    """A row of totals would count every patient twice."""
+    for study, size in zip(studies, sizes, strict=True):
+        name = study.label.strip(" :")
+        if among(name, _TOTALS) or (among(name, _PERHAPS_TOTALS) and 2 * size == sum(sizes)):
+            raise DataError(
+                f"{study.place}: '{study.label}' is a row of totals, not a study. Remove it, or "
+                "list the studies under `where`."
+            )
+
+
+def _refuse_repeated_subjects(sources: list[tuple[str, Rows]]) -> None:
+    named = [(role, rows) for role, rows in sources if rows.per_patient and "subject" in rows.frame]
+    if not named:
+        return
+    subjects = pd.concat([rows.frame["subject"] for _, rows in named], keys=range(len(named)))
+    repeated = subjects.duplicated().to_numpy()
+    if not repeated.any():
+        return
+    subject = subjects.iloc[repeated.argmax()]
+    (one, first_row), (other, row) = subjects.index[np.asarray(subjects == subject)][:2]
+    if named[one][0] == named[other][0]:
+        cause = "appears twice", "Keep one row for each subject, with `where` on PARAMCD or visit."
+    else:
+        cause = "is in both the history and the trial", "A patient can be in only one of them."
+    raise named[other][1].sheet.refusal(
+        row,
+        f"the subject '{subject}' {cause[0]} (first in {named[one][1].sheet.path}, row "
+        f"{first_row}). {cause[1]} If these are different people, give them different identifiers.",
+    )
+
+
+def _account(role: str, rows: Rows, digest: str, groups: list[str]) -> FileAccount:
+    read, kept = len(rows.sheet.cells), len(rows.frame)
+    return FileAccount(
+        role=role,
+        path=rows.sheet.path,
+        sha256=digest,
+        layout="patients" if rows.per_patient else "summaries",
+        read=read,
+        filtered=read - kept,
+        analysed=kept,
+        groups=list(dict.fromkeys(groups)),
+    )
