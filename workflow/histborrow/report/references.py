@@ -25,6 +25,9 @@ REFERENCES = {
     "schmidli2014": "Schmidli H, Gsteiger S, Roychoudhury S, O'Hagan A, Spiegelhalter D, "
     "Neuenschwander B. Robust meta-analytic-predictive priors in clinical trials with historical "
     "control information. Biometrics 2014;70:1023–1032.",
+    "vehtari2021": "Vehtari A, Gelman A, Simpson D, Carpenter B, Bürkner PC. Rank-normalization, "
+    "folding, and localization: an improved R-hat for assessing convergence of MCMC. Bayesian "
+    "Anal 2021;16:667–718.",
 }
 
 ABBREVIATIONS = {

@@ -1,0 +1,1 @@
+"""Timings, as ratios measured side by side. Each module with `measurements()` is one part."""

@@ -1,0 +1,1 @@
+"""Long checks against independent methods. Each module with `checks()` is one part."""
