@@ -5,9 +5,7 @@ import io
 from collections.abc import Iterator
 from itertools import islice
 
-import pandas as pd
-
-from histborrow.data.sheet import MOST_TITLE_ROWS, Sheet, Wanted
+from histborrow.data.sheet import MOST_TITLE_ROWS, Sheet, Wanted, cells_of
 from histborrow.errors import DataError
 from histborrow.files import as_text
 
@@ -16,28 +14,22 @@ _SEPARATORS = (",", "\t", ";", "|")
 
 def read_delimited(content: bytes, path: str, wanted: Wanted) -> Sheet:
     """The wanted columns. Rows above the header are a title, and empty rows are passed over."""
-    text = as_text(content, path, DataError)
+    text = as_text(content, path, DataError).encode(errors="replace")
     separator, header_row, header = _find_header(text, path, wanted)
-    positions = wanted.positions(path, header)
-    columns: dict[str, list[str]] = {name: [] for name in positions}
-    filling = [(columns[name].append, position) for name, position in positions.items()]
     width = max(i for i, cell in enumerate(header, 1) if cell.strip())
-    numbers = []
-    for number, row in _rows(text, separator, path, after=header_row):
-        if len(row) != width and (len(row) < width or "".join(row[width:]).strip()):
-            raise DataError(
-                f"{path}, row {number}: it has {len(row)} cells, but the header has {width}. "
-                "Remove any note below the table, and quote text that holds the separator."
-            )
-        numbers.append(number)
-        for append, position in filling:
-            append(row[position].strip())
-    return Sheet(path, header, pd.DataFrame(columns, index=numbers, dtype=object), None, separator)
+    rows = _rows(text, separator, path, after=header_row, width=width)
+    cells = cells_of(rows, wanted.positions(path, header), path)
+    return Sheet(path, header, cells, None, separator)
 
 
-def _find_header(text: str, path: str, wanted: Wanted) -> tuple[str, int, list[str]]:
+def _lines(text: bytes) -> Iterator[str]:
+    """Decoded a line at a time, since a StringIO would hold four bytes for each character."""
+    return io.TextIOWrapper(io.BytesIO(text), encoding="utf-8", newline="")
+
+
+def _find_header(text: bytes, path: str, wanted: Wanted) -> tuple[str, int, list[str]]:
     candidates = []
-    for number, line in enumerate(islice(io.StringIO(text, newline=""), MOST_TITLE_ROWS), 1):
+    for number, line in enumerate(islice(_lines(text), MOST_TITLE_ROWS), 1):
         rows = {mark: _split(line, mark) for mark in _SEPARATORS}
         for separator, row in sorted(rows.items(), key=lambda item: -len(item[1])):
             if wanted.is_header(row):
@@ -51,13 +43,21 @@ def _split(line: str, separator: str) -> list[str]:
     return next(csv.reader([start], delimiter=separator, skipinitialspace=True), [])
 
 
-def _rows(text: str, separator: str, path: str, after: int) -> Iterator[tuple[int, list[str]]]:
-    lines = islice(io.StringIO(text, newline=""), after, None)
+def _rows(
+    text: bytes, separator: str, path: str, after: int, width: int
+) -> Iterator[tuple[int, list[str]]]:
+    lines = islice(_lines(text), after, None)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     number = after + 1
     try:
         for row in reader:
             if "".join(row).strip():
+                if len(row) != width and (len(row) < width or "".join(row[width:]).strip()):
+                    raise DataError(
+                        f"{path}, row {number}: it has {len(row)} cells, but the header has "
+                        f"{width}. Remove any note below the table, and quote text that holds "
+                        "the separator."
+                    )
                 yield number, row
             number = after + reader.line_num + 1
     except csv.Error as failure:

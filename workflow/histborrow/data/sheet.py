@@ -1,7 +1,8 @@
 """The cells of a file, as text, and how its columns are found by name."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import pandas as pd
 
@@ -9,6 +10,8 @@ from histborrow.errors import DataError, listing, suggestion
 from histborrow.labels import column_key
 
 MOST_TITLE_ROWS = 50
+MOST_ROWS = 20_000_000
+_BLOCK = 2_000  # rows that are held as Python strings at a time
 
 
 @dataclass(frozen=True)
@@ -77,3 +80,24 @@ class Sheet:
     def refusal(self, row: object, problem: str) -> DataError:
         """A message about one row."""
         return DataError(f"{self.path}, row {row}: {problem}")
+
+
+def cells_of(
+    rows: Iterator[tuple[int, list[str]]], positions: Mapping[str, int], path: str
+) -> pd.DataFrame:
+    """The columns at these positions, from numbered rows."""
+    numbers: list[int] = []
+    blocks = {name: [pd.Series([], dtype="str")] for name in positions}
+    while block := list(islice(rows, _BLOCK)):
+        numbers += [number for number, _ in block]
+        if len(numbers) > MOST_ROWS:
+            raise too_many_rows(path)
+        for name, place in positions.items():
+            blocks[name].append(pd.Series([row[place].strip() for _, row in block], dtype="str"))
+    columns = {name: pd.concat(parts).array for name, parts in blocks.items()}
+    return pd.DataFrame(columns, index=pd.Index(numbers, dtype=int))
+
+
+def too_many_rows(path: str) -> DataError:
+    """The message for a file past the limit."""
+    return DataError(f"{path}: it has over {MOST_ROWS:,} rows, which is the limit. Cut it down.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from histborrow.data.delimited import read_delimited
+from histborrow.data.formats import read_sheet
 from histborrow.data.layout import Kind, Layout
 from histborrow.data.numbers import read_numbers
 from histborrow.data.sheet import Sheet, Wanted
@@ -40,7 +40,7 @@ def read_source(content: bytes, source: Source, layouts: Sequence[Layout]) -> Ro
         [[source.columns.get(name, name) for name in layout.required] for layout in layouts],
         [*(source.columns.get(name, name) for name in optional), *source.where],
     )
-    sheet = read_delimited(content, source.path, wanted)
+    sheet = read_sheet(content, source, wanted)
     for name, theirs in source.columns.items():
         sheet.column(theirs, f"columns.{name}")
     layout = _layout_of(sheet, source, layouts)

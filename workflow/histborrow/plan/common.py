@@ -56,6 +56,11 @@ class BasePlan(Staged):
         return [(role, source) for role, sources in roles.items() for source in sources]
 
     @property
+    def paths(self) -> list[str]:
+        """Every file that this stage opens, once."""
+        return list(dict.fromkeys(path for _, source in self.sources for path in source.paths))
+
+    @property
     def reading(self) -> Reading:
         """How the rows are to be read."""
         return Reading(sources=self.sources)

@@ -1,9 +1,9 @@
 """Where the data are."""
 
 import re
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, Self, TypeAlias
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from histborrow.labels import column_key
 from histborrow.plan.fields import Label, Model, OneOrMore, Text
@@ -14,15 +14,51 @@ TimeUnit: TypeAlias = Literal["days", "weeks", "months", "years"]
 DAYS: dict[TimeUnit, float] = {"days": 1, "weeks": 7, "months": 365.25 / 12, "years": 365.25}
 
 
-class Source(Model):
-    """One file, and which of its rows and columns to take."""
+def _from_path(value: object) -> object:
+    return {"path": value} if isinstance(value, str) else value
+
+
+class File(Model):
+    """A file of rows."""
 
     path: Text
+    sheet: Label | None = None
+    decimal: Annotated[str, Field(pattern=r"^[.,]$")] | None = None
+
+    @property
+    def is_workbook(self) -> bool:
+        """Whether it has sheets."""
+        return self.path.lower().endswith((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"))
+
+    @model_validator(mode="after")
+    def _only_workbooks_have_sheets(self) -> Self:
+        if self.sheet is not None and not self.is_workbook:
+            raise ValueError(
+                f"{self.path} is not a workbook, so it has no `sheet`. Remove that key."
+            )
+        return self
+
+
+class Join(File):
+    """A file with one row for each subject, such as ADSL, whose columns the source can use."""
+
+    by: Label | None = None  # its column of subjects, if that is not named as the source's is
+    absent: Literal["missing", "ignore"] = "missing"  # its subjects who have no row in the source
+
+
+class Source(File):
+    """One file, and which of its rows and columns to take."""
+
+    join: Annotated[Join, BeforeValidator(_from_path)] | None = None
     where: dict[Label, Annotated[list[Label], Field(min_length=1), OneOrMore]] = {}
     columns: dict[Label, Label] = {}
     study: Label | None = None
-    decimal: Annotated[str, Field(pattern=r"^[.,]$")] | None = None
     time_unit: TimeUnit | None = None
+
+    @property
+    def paths(self) -> list[str]:
+        """The files that it opens."""
+        return [self.path, *([self.join.path] if self.join else [])]
 
     @property
     def identifying_filters(self) -> list[str]:
@@ -30,10 +66,6 @@ class Source(Model):
         subject = column_key(self.columns.get("subject", "subject"))
         keys = {name: column_key(name) for name in self.where}
         return [name for name, key in keys.items() if key == subject or _IDENTIFIER.fullmatch(key)]
-
-
-def _from_path(value: object) -> object:
-    return {"path": value} if isinstance(value, str) else value
 
 
 Sources: TypeAlias = Annotated[
