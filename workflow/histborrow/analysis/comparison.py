@@ -79,6 +79,26 @@ class TwoArms(Comparison):
         return between(treated, control), np.maximum(np.hypot(*by_arm) / 2, 1e-12)
 
 
+@dataclass(frozen=True)
+class Direct(Comparison):
+    """A contrast, whose θ is the working effect itself. Member i is beliefs[chosen[i]]."""
+
+    effect: Effect
+    beliefs: Batch
+    chosen: Array
+
+    def __len__(self) -> int:
+        return len(self.chosen)
+
+    def cdf(self, members: Array, working: Array) -> Array:
+        return unit(self.beliefs.cdf(self.chosen[members], working[:, None])[:, 0])
+
+    @cached_property
+    def rough(self) -> tuple[Array, Array]:
+        centre, spread = self.beliefs.rough
+        return centre[self.chosen], spread[self.chosen]
+
+
 def effect_moments(
     effect: Effect, control: Distribution, treatment: Distribution
 ) -> tuple[float, float]:

@@ -18,8 +18,8 @@ def describe(data: StudyData, endpoint: Endpoint, level: float) -> Json:
     def described(groups: Sequence[Group]) -> list[Json]:
         estimates = np.column_stack(endpoint.estimates(groups, level)).tolist()
         return [
-            group.model_dump()
-            | {"amount": endpoint.amount(group), "value": value, "lower": lower, "upper": upper}
+            group.model_dump(exclude={"exposure_rule"})
+            | {"amount": endpoint.patients(group), "value": value, "lower": lower, "upper": upper}
             for group, (value, lower, upper) in zip(groups, estimates, strict=True)
         ]
 
@@ -32,7 +32,7 @@ def describe(data: StudyData, endpoint: Endpoint, level: float) -> Json:
             study["standardized_difference"] = score
     spread = _heterogeneity(shape.centre, shape.scale**2)
     variances = shape.scale**2 + (spread["tau"] ** 2 if spread else 0.0)
-    arms = {"control": data.control, "treatment": data.treatment}
+    arms = {"control" if endpoint.has_arms else "trial": data.control, "treatment": data.treatment}
     return {
         "historical": history,
         **{arm: group and described([group])[0] for arm, group in arms.items()},

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from histborrow.analysis import ess
-from histborrow.analysis.comparison import Comparison, TwoArms, effect_moments
+from histborrow.analysis.comparison import Comparison, effect_moments
 from histborrow.analysis.predictive import Predictive
 from histborrow.analysis.trial import Trial
 from histborrow.distributions.base import ONLY, Distribution
@@ -46,11 +46,13 @@ def headline(trial: Trial) -> Json:
 def posterior(trial: Trial, control: Distribution) -> Json:
     """The control, the effect and the verdict under one posterior for the control."""
     level = trial.analysis.level
-    result: Json = {"control": summarize(control, trial.link.natural, level)}
+    borrower = "control" if trial.endpoint.has_arms else "effect"
+    result: Json = {borrower: summarize(control, trial.link.natural, level)}
     if trial.effect is None:
         return result
     comparison = trial.compare(control.batch)
-    result["effect"] = _effect_summary(comparison, control, trial.treatment, level)
+    if trial.endpoint.has_arms:
+        result["effect"] = _effect_summary(comparison, control, trial.treatment, level)
     return result | (trial.rules.judge(comparison)[0] if trial.rules else {})
 
 
@@ -58,11 +60,11 @@ def before_the_trial(trial: Trial) -> Json:
     """What the two arms' priors alone say of the effect and of the claim."""
     if trial.effect is None:
         return {}
-    comparison = TwoArms.against(trial.effect, trial.prior.batch, trial.treatment_prior.batch)
-    level = trial.analysis.level
-    result: Json = {
-        "prior_effect": _effect_summary(comparison, trial.prior, trial.treatment_prior, level)
-    }
+    comparison, level, result = trial.induced, trial.analysis.level, Json()
+    if trial.endpoint.has_arms:
+        result["prior_effect"] = _effect_summary(
+            comparison, trial.prior, trial.treatment_prior, level
+        )
     if trial.rules:
         result["prior_probabilities"] = trial.rules.success.probabilities(comparison)[0].tolist()
     return result
@@ -80,6 +82,9 @@ def _sizes(trial: Trial, prior: Summary) -> Json:
     endpoint, link = trial.endpoint, trial.link
     unit = endpoint.unit_variance(trial.data.historical) or math.inf
     mean, sd = prior["mean"], prior["sd"]
+    if endpoint.conjugate_scale is not link.natural:
+        mean, variance = map(finite, moments(trial.prior, endpoint.conjugate_scale))
+        sd = variance and variance**0.5
     return {
         "unit": endpoint.ess_unit,
         "nominal": trial.scenario.nominal_size(trial.history),
@@ -89,6 +94,7 @@ def _sizes(trial: Trial, prior: Summary) -> Json:
         "elir": finite(unit * ess.elir(trial.prior, link)),
         "morita": finite(unit * ess.morita(trial.prior, link)),
         "borrowed": _borrowed(trial),
+        "borrowed_unit": endpoint.patients_unit,
     }
 
 
@@ -96,10 +102,10 @@ def _borrowed(trial: Trial) -> float | None:
     if trial.data.control is None:
         return None
     alone, with_history = (
-        moments(control, trial.link.natural)[1]
+        moments(control, trial.endpoint.conjugate_scale)[1]
         for control in (trial.updated(trial.history.baseline), trial.control)
     )
-    return finite(trial.endpoint.amount(trial.data.control) * (alone / with_history - 1))
+    return finite(trial.endpoint.patients(trial.data.control) * (alone / with_history - 1))
 
 
 def _answer(trial: Trial, query: Query) -> float:

@@ -7,6 +7,7 @@ from histborrow.analysis.trial import Trial
 from histborrow.distributions.batch import Batch
 from histborrow.distributions.likelihood import Likelihood
 from histborrow.distributions.links import LOGIT
+from histborrow.distributions.summary import finite
 from histborrow.files import Json
 from histborrow.numerics.arrays import Array
 from histborrow.numerics.roots import solve_bracketed
@@ -14,9 +15,9 @@ from histborrow.numerics.roots import solve_bracketed
 
 def borrowed(trial: Trial, posteriors: Batch, data: Likelihood, amount: float) -> Array:
     """amount × (V0 / V - 1) for each outcome in `data`."""
-    natural = trial.link.natural
-    alone = trial.history.baseline.posteriors(data).moments(natural)[1]
-    return np.asarray(amount * (alone / posteriors.moments(natural)[1] - 1))
+    scale = trial.endpoint.conjugate_scale
+    alone = trial.history.baseline.posteriors(data).moments(scale)[1]
+    return np.asarray(amount * (alone / posteriors.moments(scale)[1] - 1))
 
 
 def over_outcomes(trial: Trial, group: Likelihood, amount: float) -> Json:
@@ -30,7 +31,7 @@ def over_outcomes(trial: Trial, group: Likelihood, amount: float) -> Json:
     weights = predictive * np.gradient(data.outcome)
     most, at = _maximum(trial, data, gains, amount)
     result = {
-        "outcome": data.outcome,
+        "outcome": np.clip(trial.endpoint.reported(data.outcome), -1e300, 1e300),
         "borrowed": gains,
         "borrowed_maximum": most,
         "borrowed_maximum_at": at,
@@ -62,7 +63,7 @@ def _maximum(trial: Trial, data: Likelihood, gains: Array, amount: float) -> tup
         outcomes = np.append(np.linspace(around[0], around[1], 33), data.outcome[best])
         data = data.had(np.unique(np.round(outcomes)) if data.discrete else outcomes)
         gains = borrowed(trial, trial.prior.posteriors(data), data, amount)
-    return float(gains.max()), float(data.outcome[gains.argmax()])
+    return float(gains.max()), float(trial.endpoint.reported(data.outcome[gains.argmax()]))
 
 
 def _history_prevails(trial: Trial, data: Likelihood, vague: Array) -> list[float | None] | None:
@@ -89,5 +90,5 @@ def _history_prevails(trial: Trial, data: Likelihood, vague: Array) -> list[floa
         pair = [[centre + step * (lost[0] - 1)], [centre + step * lost[0]]]
         one, other = ((data.outcome[index], odds(vague[index])) for index in pair)
         root = solve_bracketed(odds_at, one, other, 0.0, 1e-6)[0]
-        ends.append(float(whole(root) if data.discrete else root))
+        ends.append(finite(whole(root) if data.discrete else float(trial.endpoint.reported(root))))
     return ends

@@ -6,8 +6,7 @@ import numpy as np
 
 from histborrow.distributions.batch import Batch, invert_cdf
 from histborrow.distributions.likelihood import Likelihood
-from histborrow.distributions.summary import finite, interval_levels, within
-from histborrow.files import Json
+from histborrow.distributions.summary import interval_levels, within
 from histborrow.numerics.arrays import Array, unit, vector
 from histborrow.numerics.roots import first_true
 
@@ -54,11 +53,10 @@ class Predictive:
         )
         return np.where(found > last, np.inf, found)
 
-    def interval(self, level: float, horizon: float) -> Json:
-        """The median and an equal-tailed interval."""
+    def interval(self, level: float, horizon: float) -> Array:
+        """The median and the ends of an equal-tailed interval."""
         quantiles = self.quantiles(interval_levels(level))
-        values = quantiles if self.group.discrete else within(quantiles, horizon)
-        return dict(zip(("median", "lower", "upper"), map(finite, values), strict=True))
+        return quantiles if self.group.discrete else within(quantiles, horizon)
 
     def grid(self, focus: "Predictive", observed: float | None) -> Array:
         """Outcomes that span this distribution, closest together where `focus` has its mass."""

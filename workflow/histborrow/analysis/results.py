@@ -1,11 +1,12 @@
 """results.json as a whole."""
 
 from histborrow.analysis.description import describe
+from histborrow.analysis.trial import control_group
 from histborrow.data.groups import StudyData
 from histborrow.design.against_reference import add_comparisons, unreachable_targets
 from histborrow.files import Json
-from histborrow.plan.checks import evidence_problems
 from histborrow.plan.refusal import refusal
+from histborrow.plan.scenario_checks import evidence_problems
 from histborrow.plan.schema import Plan
 from histborrow.results import document
 
@@ -15,4 +16,5 @@ def collect(plan: Plan, data: StudyData, scenarios: dict[str, Json], provenance:
     if problems := [*evidence_problems(plan, data.studies), *unreachable_targets(plan, scenarios)]:
         raise refusal(provenance["plan_file"], problems)
     add_comparisons(plan, scenarios)
-    return document(plan, provenance, describe(data, plan.endpoint, plan.level), scenarios)
+    endpoint = plan.endpoint.measured_against(control_group(plan, data))
+    return document(plan, provenance, describe(data, endpoint, plan.level), scenarios)

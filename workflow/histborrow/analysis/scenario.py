@@ -2,7 +2,6 @@
 
 from histborrow.analysis import curves
 from histborrow.analysis.accuracy import settled
-from histborrow.analysis.comparison import TwoArms
 from histborrow.analysis.headline import before_the_trial, headline, posterior
 from histborrow.analysis.outcomes import over_outcomes
 from histborrow.analysis.predictive import Predictive
@@ -13,7 +12,7 @@ from histborrow.data.groups import Group, StudyData
 from histborrow.design.interim import interim
 from histborrow.design.operating import operating_characteristics
 from histborrow.distributions.base import Distribution, Mixture
-from histborrow.distributions.summary import summarize
+from histborrow.distributions.summary import as_interval, summarize
 from histborrow.files import Json
 from histborrow.plan.schema import Analysis
 
@@ -30,6 +29,9 @@ def fit_scenario(analysis: Analysis, data: StudyData) -> Json:
         result |= interim(trial, trial.prior)
     for section in [*sections, operating_characteristics]:
         result |= section(trial)
+    if not trial.endpoint.counts_patients:
+        absent = dict.fromkeys(result["ess"]) | {"unit": "patients", "borrowed_unit": "patients"}
+        result |= {"ess": absent, "ess_in_trials": result["ess"]}
     return result
 
 
@@ -46,7 +48,9 @@ def _outcomes(trial: Trial) -> Json:
     if (group := trial.control_group) is None:
         return {}
     endpoint = trial.endpoint
-    return {"outcomes": over_outcomes(trial, endpoint.likelihood([group]), endpoint.amount(group))}
+    return {
+        "outcomes": over_outcomes(trial, endpoint.likelihood([group]), endpoint.patients(group))
+    }
 
 
 def _learned(trial: Trial) -> Json:
@@ -84,7 +88,8 @@ def _predictions(trial: Trial) -> Json:
 
     def predicted(belief: Distribution, group: Group, *, check: bool = False) -> Json:
         predictive = Predictive(belief.batch, trial.endpoint.likelihood([group]))
-        result = {"n": group.n} | predictive.interval(trial.analysis.level, belief.horizon)
+        limits = trial.endpoint.reported(predictive.interval(trial.analysis.level, belief.horizon))
+        result = {"n": group.n, "exposure": group.exposure} | as_interval(limits)
         return result | ({"p": predictive.tail_probability()} if check else {})
 
     control, treatment = trial.data.control, trial.data.treatment
@@ -129,13 +134,13 @@ def _curves(trial: Trial) -> Json:
     drawn["control"] = curves.density_curve(trial.control, trial.link)
     if trial.control_data is not None:
         drawn["likelihood"] = curves.likelihood_curve(trial.control_data, trial.link)
+    if trial.treatment_data is not None:
+        drawn["treatment"] = curves.density_curve(trial.treatment, trial.link)
     if trial.effect is not None:
-        induced = TwoArms.against(trial.effect, trial.prior.batch, trial.treatment_prior.batch)
         alone = trial.compare(trial.updated(trial.history.baseline).batch)
         drawn |= {
-            "treatment": curves.density_curve(trial.treatment, trial.link),
             "effect": curves.effect_curve(trial.compare(trial.control.batch)),
             "effect_without_borrowing": curves.effect_curve(alone),
-            "prior_effect": curves.effect_curve(induced),
+            "prior_effect": curves.effect_curve(trial.induced),
         }
     return {"curves": drawn}

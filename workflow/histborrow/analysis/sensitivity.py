@@ -7,7 +7,7 @@ import numpy as np
 from histborrow.analysis.trial import Trial
 from histborrow.distributions.base import Mixture
 from histborrow.distributions.batch import Batch
-from histborrow.distributions.summary import finite, interval_levels
+from histborrow.distributions.summary import as_interval, interval_levels
 from histborrow.files import Json
 from histborrow.numerics.arrays import Array, log, vector
 from histborrow.numerics.roots import solve_bracketed
@@ -33,7 +33,10 @@ def tipping_curves(trial: Trial) -> dict[str, Json]:
 
 def _weight_values(trial: Trial) -> Array:
     """A large history has its effect at weights near 1/n, so the grid is geometric there."""
-    start = min(0.01 / float(trial.history.amounts.sum()), 1e-3)
+    history = trial.history
+    # Exposure can be in any unit, so the history is also measured against the baseline prior.
+    against_baseline = ((history.baseline.shape.scale / history.likelihood.shape.scale) ** 2).sum()
+    start = min(0.01 / max(history.amounts.sum(), min(against_baseline, 1e4)), 1e-3)
     small = np.geomspace(start, 0.1, int(4 * np.log10(0.1 / start)))
     return np.unique(np.round(np.concatenate([small, np.linspace(0, 1, 21)]), 14))
 
@@ -102,7 +105,7 @@ def results_of(trial: Trial, controls: Batch) -> list[Json]:
         quantiles = trial.effect.natural(comparison.quantiles(levels))
         verdicts = trial.rules.judge(comparison) if trial.rules else None
     return [
-        dict(zip(("median", "lower", "upper"), map(finite, line), strict=True)) | verdict
+        as_interval(line) | verdict
         for line, verdict in zip(quantiles, verdicts or [{}] * len(controls), strict=True)
     ]
 

@@ -5,22 +5,34 @@ from functools import cached_property
 
 import numpy as np
 
-from histborrow.analysis.comparison import Comparison, TwoArms
+from histborrow.analysis.comparison import Comparison, Direct, TwoArms
 from histborrow.analysis.verdict import Rules
 from histborrow.data.groups import Group, StudyData
 from histborrow.distributions.base import Distribution
 from histborrow.distributions.batch import Batch
 from histborrow.distributions.likelihood import Likelihood
 from histborrow.methods.base import History
-from histborrow.plan.schema import Analysis
+from histborrow.plan.schema import Analysis, Specification
+
+
+def control_group(spec: Specification, data: StudyData) -> Group | None:
+    """The trial's controls; before there are any, a group of their planned size."""
+    if spec.stage != "design" or (design := spec.sized_design) is None:
+        return data.control
+    n = design.n.control if spec.endpoint.has_arms else design.n.total
+    return spec.endpoint.planned(n, design) if n else None
 
 
 class Trial:
-    """Priors and posteriors, each computed when first needed."""
+    """Priors and posteriors, each computed when first needed.
+
+    `control` names the parameter that borrows, which for a contrast is the effect.
+    """
 
     def __init__(self, analysis: Analysis, data: StudyData) -> None:
-        self.analysis, self.data = analysis, data
-        self.endpoint, self.scenario = analysis.endpoint, analysis.scenario
+        self.analysis, self.data, self.scenario = analysis, data, analysis.scenario
+        self.control_group = control_group(analysis, data)
+        self.endpoint = analysis.endpoint.measured_against(self.control_group)
         self.link, self.effect, self.rules = self.endpoint.link, analysis.effect, Rules.of(analysis)
         self.control_data = self._likelihood(data.control)
         self.treatment_data = self._likelihood(data.treatment)
@@ -31,8 +43,7 @@ class Trial:
     @cached_property
     def all_history(self) -> History:
         """Every historical study."""
-        groups, baseline = self.data.historical, self.analysis.priors.control
-        assert baseline is not None
+        groups, baseline = self.data.historical, self.analysis.baseline
         return History(
             [group.label for group in groups],
             self.endpoint.likelihood(groups),
@@ -45,14 +56,6 @@ class Trial:
         """The studies that this scenario uses."""
         studies = self.scenario.studies
         return self.all_history.only(studies) if studies else self.all_history
-
-    @cached_property
-    def control_group(self) -> Group | None:
-        """The trial's controls; before there are any, a group of their planned size."""
-        design = self.analysis.design
-        if self.analysis.stage == "design" and design and design.n.control:
-            return self.endpoint.planned(design.n.control, design)
-        return self.data.control
 
     @cached_property
     def informative(self) -> Distribution:
@@ -98,4 +101,14 @@ class Trial:
     def compare(self, control: Batch) -> Comparison:
         """The effect's posterior, for each of a batch of control posteriors."""
         assert self.effect is not None
+        if not self.endpoint.has_arms:
+            return Direct(self.effect, control, np.arange(len(control)))
         return TwoArms.against(self.effect, control, self.treatment.batch)
+
+    @cached_property
+    def induced(self) -> Comparison:
+        """The effect's prior."""
+        assert self.effect is not None
+        if not self.endpoint.has_arms:
+            return self.compare(self.prior.batch)
+        return TwoArms.against(self.effect, self.prior.batch, self.treatment_prior.batch)

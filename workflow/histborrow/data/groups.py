@@ -20,6 +20,15 @@ class Group(Record):
     year: float | None = None
     skewness: float | None = None
     outliers: int | None = None
+    exposure: float | None = None
+    dispersion: float | None = None
+    overdispersion_p: float | None = None
+    even_patients: float | None = None  # with equal exposures, so many would vary as much in total
+    exposure_rule: tuple[list[float], list[float]] | None = (
+        None  # see UnevenExposures; not reported
+    )
+    se: float | None = None
+    interval_level: float | None = None  # of the interval that `se` was taken from
 
 
 class FileAccount(Record):
@@ -33,13 +42,16 @@ class FileAccount(Record):
     filtered: int
     analysed: int
     groups: list[str]
+    missing: int = 0  # patients without an outcome, whether or not the plan's rule keeps them
+    absent: int = 0  # those of them who are only in the joined file
+    values: dict[str, dict[str, list[str]]] = {}  # by column, the spellings read as yes and as no
 
 
 class StudyData(Record):
     """Everything that the analysis knows of the data."""
 
     historical: list[Group]
-    control: Group | None = None
+    control: Group | None = None  # for a contrast, the trial's estimate
     treatment: Group | None = None
     files: list[FileAccount] = []
 

@@ -19,13 +19,14 @@ def add_comparisons(plan: Plan, scenarios: dict[str, Json]) -> None:
     nominal = plan.design.alpha or (worst and worst["value"])
     for name, scenario in scenarios.items():
         design = scenario["design"]
-        if nominal and name != REFERENCE:
+        if nominal and name != REFERENCE and plan.endpoint.has_arms:
             for curve, alone in zip(design["power"], reference["power"], strict=True):
                 curve["gains"] = _gains(design["type_one"], nominal, curve, alone)
         for target, found in design.get("sample_size", {}).items():
             alone = reference["sample_size"][target]["n"]
-            if found["n"] and alone and alone["control"]:
-                found["controls_saved"] = alone["control"] - found["n"]["control"]
+            arm = "control" if plan.endpoint.has_arms else "treatment"  # the one that borrows
+            if found["n"] and alone and alone[arm]:
+                found["controls_saved"] = alone[arm] - found["n"][arm]
 
 
 def _gains(type_one: Json, nominal: float, power: Json, alone: Json) -> list[list[float]]:

@@ -45,14 +45,15 @@ class _Belief:
                 else float(link.of(vector(np.nan if value is None else value))[0])
             )
 
+        control = arm(prior.control) if spec.endpoint.has_arms else 0.0
         if prior.effect is None:
-            return cls(spec, arm(prior.control), arm(prior.treatment), second_is_effect=False)
+            return cls(spec, control, arm(prior.treatment), second_is_effect=False)
         effect = (
             Normal(*prior.effect.normal)
             if isinstance(prior.effect, NormalPrior)
             else float(measure.working(prior.effect))
         )
-        return cls(spec, arm(prior.control), effect, second_is_effect=True)
+        return cls(spec, control, effect, second_is_effect=True)
 
     def at_effect(self, effect: float) -> "_Belief":
         """With the effect fixed."""

@@ -27,7 +27,7 @@ def evaluator(experiment: Experiment, control: Array, effect: Array) -> Evaluato
 def forecast_spans(experiment: Experiment, spans: Spans, sizes: Sizes) -> Spans:
     """Widened to the θ that a look at these sizes could point to, and so forecast from."""
     link, widened = experiment.trial.link, []
-    priors = experiment.prior, experiment.trial.treatment_prior
+    priors = experiment.prior, experiment.treatment_prior
     for arm, span, prior in zip(experiment.arms(sizes), spans, priors, strict=True):
         if arm is not None:
             ends = arm.axis(span).outcomes[[0, -1]]

@@ -1,13 +1,16 @@
 """Operating characteristics as sums over outcomes."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
 from histborrow.analysis.outcomes import borrowed
+from histborrow.design.axis import Axis
 from histborrow.design.boundary import Plane
 from histborrow.design.evaluator import Columns, Evaluator
 from histborrow.design.looks import Looks
+from histborrow.distributions.batch import Batch
 from histborrow.distributions.summary import interval_levels, moments
 from histborrow.numerics.arrays import Array, vector
 from histborrow.numerics.precision import refined
@@ -52,11 +55,19 @@ class Exact(Evaluator):
 
     def accuracy(self, control: Array, effect: Array) -> Columns:
         thetas, measure = self._experiment.thetas(control, effect), self._trial.effect
+        if not self._trial.endpoint.has_arms:
+            weights = self.plane.treatment.weights(thetas[1])
+            errors = _errors("effect", weights, self._treatment_estimates, thetas[1])
+            gains = self._gains(self.plane.treatment, self.plane.treatments)
+            return errors | {
+                "coverage": self._coverage(effect, *thetas),
+                "borrowed": weights @ gains,
+            }
         weights = self.plane.control_weights(thetas[0])
-        mean, additive, gain = self._control_estimates.T
+        mean, additive = self._control_estimates.T
         results = _errors("control", weights, mean, control)
         if self.plane.control is not None:
-            results["borrowed"] = weights @ gain
+            results["borrowed"] = weights @ self._gains(self.plane.control, self.plane.controls)
         if measure is None:
             return results
         # The arms are independent, and the estimate of the working effect is a difference.
@@ -72,24 +83,28 @@ class Exact(Evaluator):
 
     @cached_property
     def _control_estimates(self) -> Array:
-        """By control outcome: the posterior mean, that on the effect's scale, and the gain."""
-        trial, axis, prior = self._trial, self.plane.control, self._experiment.prior
-        additive = trial.effect.additive if trial.effect else trial.link.natural
+        """By control outcome: the posterior mean, and that on the effect's scale."""
+        trial, axis = self._trial, self.plane.control
+        scales = trial.link.natural, trial.effect.additive if trial.effect else trial.link.natural
         if axis is None:
-            return vector(
-                [moments(prior, scale)[0] for scale in (trial.link.natural, additive)] + [0]
-            )[None]
-        n = self._experiment.design.n.control or 0
-        amount = trial.endpoint.amount(trial.endpoint.planned(n, self._experiment.design))
+            return vector([moments(self._experiment.prior, scale)[0] for scale in scales])[None]
 
         def estimates(outcomes: Array) -> Array:
             posteriors = self.plane.controls(outcomes)
-            means = [posteriors.moments(scale)[0] for scale in (trial.link.natural, additive)]
-            gain = borrowed(trial, posteriors, axis.arm.analysed.had(outcomes), amount)
-            return np.column_stack([*means, gain])
+            return np.column_stack([posteriors.moments(scale)[0] for scale in scales])
 
-        se = axis.arm.sampled.shape.scale[0]
-        return axis.tabulate(estimates, vector([se, se, 10 * amount]))
+        return axis.tabulate(estimates, axis.arm.sampled.shape.scale[0])
+
+    def _gains(self, axis: Axis, posteriors: Callable[[Array], Batch]) -> Array:
+        """The amount borrowed at each outcome of the arm that borrows."""
+        endpoint, design = self._trial.endpoint, self._experiment.design
+        amount = endpoint.patients(endpoint.planned(design.n.control or design.n.total, design))
+
+        def gains(outcomes: Array) -> Array:
+            data = axis.arm.analysed.had(outcomes)
+            return borrowed(self._trial, posteriors(outcomes), data, amount)[:, None]
+
+        return axis.tabulate(gains, 10 * amount)[:, 0]
 
     @cached_property
     def _treatment_estimates(self) -> Array:

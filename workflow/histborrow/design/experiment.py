@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from histborrow.analysis.comparison import Comparison, TwoArms
+from histborrow.analysis.comparison import Comparison, Direct, TwoArms
 from histborrow.analysis.trial import Trial
 from histborrow.design.axis import Arm
 from histborrow.distributions.base import Distribution
@@ -26,6 +26,11 @@ class Experiment:
     prior: Distribution
     observed_sds: tuple[float, float] | None = None  # of each arm, where they are estimated
 
+    @staticmethod
+    def of(trial: Trial, design: Design, prior: Distribution) -> "Experiment":
+        """Of the kind that suits the endpoint."""
+        return (Experiment if trial.endpoint.has_arms else ContrastExperiment)(trial, design, prior)
+
     def arms(self, sizes: Sizes | None = None) -> tuple[Arm | None, Arm | None]:
         """The control and the treatment arm at these sizes, or else the final ones."""
         endpoint, sds = self.trial.endpoint, self.observed_sds or (None, None)
@@ -44,6 +49,11 @@ class Experiment:
         """The same experiment, had its arms these SDs."""
         return replace(self, observed_sds=(control_sd, treatment_sd))
 
+    @property
+    def treatment_prior(self) -> Distribution:
+        """The prior of the arm that the boundary lies on."""
+        return self.trial.treatment_prior
+
     def controls(self, arm: Arm | None, outcomes: Array) -> Batch:
         """The control's posterior at each outcome."""
         return (
@@ -52,7 +62,7 @@ class Experiment:
 
     def treatments(self, arm: Arm, outcomes: Array) -> Batch:
         """The treatment's posterior at each outcome."""
-        return self.trial.treatment_prior.posteriors(arm.analysed.had(outcomes))
+        return self.treatment_prior.posteriors(arm.analysed.had(outcomes))
 
     def compare(self, controls: Batch, treatments: Batch, i: Array, j: Array) -> Comparison:
         """The effect's posterior at pairs of outcomes."""
@@ -71,6 +81,21 @@ class Experiment:
         bound = 700.0 if any(self.trial.link.vanishing) else np.inf
         first, second = (np.clip(theta, -bound, bound) for theta in self.thetas(control, effect))
         return (first.min(), first.max()), (second.min(), second.max())
+
+
+class ContrastExperiment(Experiment):
+    """A single arm, whose outcome is the estimate and whose prior borrows, against θ = 0."""
+
+    @property
+    def treatment_prior(self) -> Distribution:
+        return self.prior
+
+    def compare(self, controls: Batch, treatments: Batch, i: Array, j: Array) -> Comparison:
+        assert self.trial.effect is not None
+        return Direct(self.trial.effect, treatments, j)
+
+    def thetas(self, control: Array, effect: Array) -> tuple[Array, Array]:
+        return np.zeros(len(effect)), self.trial.link.of(effect)
 
 
 Spans = tuple[tuple[float, float], tuple[float, float]]

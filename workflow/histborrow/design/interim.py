@@ -11,6 +11,7 @@ from histborrow.design.looks import predictive_probabilities
 from histborrow.design.simulated import INTERIM, generator
 from histborrow.design.unknown_variance import FinalBoundaries, Sample
 from histborrow.distributions.base import Distribution
+from histborrow.distributions.likelihood import Likelihood
 from histborrow.files import Json
 from histborrow.numerics.arrays import vector
 from histborrow.plan.design import Design
@@ -22,32 +23,46 @@ _FINENESS = 12.0  # one forecast can afford a finer lattice than a whole design
 
 def interim(trial: Trial, prior: Distribution) -> Json:
     """Under one prior for the control."""
-    design, decision = trial.analysis.design, trial.analysis.decision
-    assert design is not None and decision is not None and trial.treatment_data is not None
-    groups = trial.data.control, trial.data.treatment
-    sds = [group.sd or 1.0 for group in groups if group]
-    design = design.model_copy(update={"sd": max(sds) if trial.endpoint.estimates_sd else None})
-    experiment, spans = Experiment(trial, design, prior), _spans(trial, prior)
-    if trial.endpoint.estimates_sd:
-        final = FinalBoundaries(experiment, spans, decision, (sds[0], sds[-1]))
-        control, treatment = (_sample(group) if group else None for group in groups)
-        assert treatment is not None
-        chance = float(
-            final.predictive(control, treatment, _FUTURES, generator(design, INTERIM))[0]
-        )
-        error = float(np.sqrt(chance * (1 - chance) / _FUTURES))
-    else:
-        plane = Plane(experiment, spans, _FINENESS)
-        boundary = plane.boundaries(decision.success, [])[0]
-        chance, error = (
-            float(
-                predictive_probabilities(plane, boundary, trial.control_data, trial.treatment_data)[
-                    0, 0
-                ]
-            ),
-            0.0,
-        )
-    return judged(design, sum(group.n for group in groups if group), chance, error)
+    design, endpoint = trial.analysis.sized_design, trial.endpoint
+    assert design is not None
+    groups = [group for group in (trial.data.control, trial.data.treatment) if group]
+    design = design.model_copy(update=endpoint.as_observed(groups))
+    experiment = Experiment.of(trial, design, prior)
+    chance, error = (_simulated if endpoint.estimates_sd else _exact)(experiment)
+    if endpoint.has_arms:
+        return judged(design, sum(group.n for group in groups), chance, error)
+    assert design.se and groups[0].se
+    return judged(design, design.n.total * (design.se / groups[0].se) ** 2, chance, error)
+
+
+def _observed(trial: Trial) -> tuple[Likelihood | None, Likelihood]:
+    """The data of the experiment's two arms."""
+    if trial.treatment_data is not None:
+        return trial.control_data, trial.treatment_data
+    assert trial.control_data is not None
+    return None, trial.control_data
+
+
+def _exact(experiment: Experiment) -> tuple[float, float]:
+    plane, decision = (
+        Plane(experiment, _spans(experiment), _FINENESS),
+        experiment.trial.analysis.decision,
+    )
+    assert decision is not None
+    boundary = plane.boundaries(decision.success, [])[0]
+    return float(predictive_probabilities(plane, boundary, *_observed(experiment.trial))[0, 0]), 0.0
+
+
+def _simulated(experiment: Experiment) -> tuple[float, float]:
+    """With its Monte Carlo error."""
+    data, decision = experiment.trial.data, experiment.trial.analysis.decision
+    assert decision is not None and data.treatment is not None
+    sds = (data.control or data.treatment).sd or 1.0, data.treatment.sd or 1.0
+    final = FinalBoundaries(experiment, _spans(experiment), decision, sds)
+    control, treatment = _sample(data.control) if data.control else None, _sample(data.treatment)
+    rng = generator(experiment.design, INTERIM)
+    chance = float(final.predictive(control, treatment, _FUTURES, rng)[0])
+    return chance, float(np.sqrt(chance * (1 - chance) / _FUTURES))
 
 
 def _sample(group: Group) -> Sample:
@@ -56,25 +71,21 @@ def _sample(group: Group) -> Sample:
     )
 
 
-def _spans(trial: Trial, prior: Distribution) -> Spans:
+def _spans(experiment: Experiment) -> Spans:
     """The final outcome lies between the interim one and what the posterior expects."""
-    spans = []
-    for posterior, data in (
-        (trial.updated(prior), trial.control_data),
-        (trial.treatment, trial.treatment_data),
-    ):
-        tail = 1e-3 if trial.endpoint.estimates_sd else 1e-7
-        theta = (
-            [0.0]
-            if data is None
-            else [*posterior.quantiles(vector([tail, 1 - tail])), *data.shape.centre]
-        )
+    trial, spans = experiment.trial, []
+    tail = 1e-3 if trial.endpoint.estimates_sd else 1e-7
+    priors = experiment.prior, experiment.treatment_prior
+    for prior, data in zip(priors, _observed(trial), strict=True):
+        theta = [0.0]
+        if data is not None:
+            theta = [*prior.update(data)[0].quantiles(vector([tail, 1 - tail])), *data.shape.centre]
         bound = 700.0 if any(trial.link.vanishing) else np.inf
         spans.append((max(min(theta), -bound), min(max(theta), bound)))
     return spans[0], spans[1]
 
 
-def judged(design: Design, patients: int, chance: float, error: float) -> Json:
+def judged(design: Design, patients: float, chance: float, error: float) -> Json:
     """A predictive probability against the bounds of the planned look nearest in size."""
     index, verdict = design.nearest_look(patients), "continue"
     if index is not None:

@@ -22,12 +22,14 @@ _MOST_BOUNDARY_POINTS = 400
 
 def operating_characteristics(trial: Trial) -> Json:
     """`operating`, and under `design` whatever else the plan asks for."""
-    design, decision = trial.analysis.design, trial.analysis.decision
+    design, decision = trial.analysis.sized_design, trial.analysis.decision
     if design is None or not design.has_truths:
         return {}
-    experiment, truths = Experiment(trial, design, trial.prior), Truths(trial.analysis, design)
+    experiment, truths = Experiment.of(trial, design, trial.prior), Truths(trial.analysis, design)
     effects = [truths.null, *truths.alternatives] if decision else []
     reach = np.concatenate([truths.crossed, *map(truths.along, effects)], axis=1)
+    if decision and not trial.endpoint.has_arms:
+        reach = np.concatenate([reach, truths.over_effects], axis=1)
     planned = evaluator(experiment, *reach)
     found: Json = {"trials": planned.trials}
     if decision:
@@ -91,6 +93,13 @@ def _over_drift(strict: Evaluator, truths: Truths) -> Json:
         }
 
     worst = worst_type_one(strict, truths)
+    if not truths.spec.endpoint.has_arms:
+        control, effects = truths.over_effects
+        return {
+            "curve": {"effect": effects, "success": strict.success(control, effects)},
+            "power": [{"effect": effect} for effect in truths.alternatives],
+            "worst_type_one": worst and {"value": worst[0], "control": None},
+        }
     return {
         "control_range": truths.control_range,
         "type_one": curve(strict, truths.null),
@@ -106,9 +115,10 @@ def _boundary(experiment: Experiment, reach: Array) -> Json:
     plane = Plane(experiment, experiment.spans(*reach))
     success, *no_go = plane.boundaries(decision.success, decision.no_go)
     shown = np.unique(np.linspace(0, len(success) - 1, _MOST_BOUNDARY_POINTS).round().astype(int))
+    reported = experiment.trial.endpoint.reported
     return {
         "control": plane.control and plane.control.outcomes[shown],
-        "treatment_range": plane.treatment.outcomes[[0, -1]],
-        "success": success[shown],
-        "no_go": no_go[0][shown] if no_go else None,
+        "treatment_range": reported(plane.treatment.outcomes[[0, -1]]),
+        "success": reported(success[shown]),
+        "no_go": reported(no_go[0][shown]) if no_go else None,
     }

@@ -73,8 +73,18 @@ class Truths:
             :_MOST_CURVES
         ]
 
+    @cached_property
+    def over_effects(self) -> tuple[Array, Array]:
+        """A contrast has no control to drift: its curve runs over the true effect instead."""
+        link, se = self.spec.endpoint.link, self.design.se or 0.0
+        theta = link.of(vector([self.null, *self.design.effect]))
+        grid = np.linspace(theta.min() - se, theta.max() + se, _EXACT_POINTS)
+        return np.full(len(grid), np.nan), link.natural(grid)
+
     def along(self, effect: float) -> tuple[Array, Array]:
         """The drift at one effect, without the controls at which that effect is impossible."""
+        if not self.spec.endpoint.has_arms:
+            return vector(np.nan), vector(effect)
         effects = np.full(len(self.drift), effect)
         possible = self.spec.is_possible(self.drift, effects)
         return self.drift[possible], effects[possible]
@@ -86,7 +96,7 @@ def worst_type_one(evaluator: Evaluator, truths: Truths) -> tuple[float, float] 
     if not len(control):
         return None
     errors = evaluator.success(control, effect)
-    if evaluator.trials is None:
+    if evaluator.trials is None and len(control) > 1:
         best = int(errors.argmax())
         control = np.linspace(
             control[max(best - 1, 0)], control[min(best + 1, len(control) - 1)], 41

@@ -9,7 +9,15 @@ import scipy
 
 from histborrow.distributions.base import Distribution
 from histborrow.distributions.likelihood import Factor
-from histborrow.distributions.links import IDENTITY, LOG, LOGIT, PROBABILITY, Link, Transform
+from histborrow.distributions.links import (
+    EXPONENTIAL,
+    IDENTITY,
+    LOG,
+    LOGIT,
+    PROBABILITY,
+    Link,
+    Transform,
+)
 from histborrow.distributions.sampling_models import (
     Binomial,
     NormalMean,
@@ -17,7 +25,7 @@ from histborrow.distributions.sampling_models import (
     log_logistic_kernel,
 )
 from histborrow.distributions.shape import LEFT, LIGHT, Shape, Tail
-from histborrow.numerics.arrays import LOG_SQRT_2PI, Array
+from histborrow.numerics.arrays import LOG_SQRT_2PI, Array, exp
 from histborrow.numerics.density import Densities, NormalDensities
 
 
@@ -144,6 +152,13 @@ class Normal(Conjugate):
     @property
     def moments(self) -> tuple[float, float]:
         return self.mean, self.sd**2
+
+    def closed_moments(self, transform: Transform) -> tuple[float, float] | None:
+        if transform is not EXPONENTIAL:
+            return super().closed_moments(transform)
+        variance = self.sd**2
+        second = float(exp(2 * self.mean + 2 * variance))
+        return float(exp(self.mean + variance / 2)), second * -float(np.expm1(-variance))
 
     @property
     def size(self) -> float:

@@ -58,7 +58,7 @@ class Likelihood(Factor):
         """The rough mean and SD of each outcome at θ, from which searches start."""
 
     @abstractmethod
-    def redrawn(self, theta: Array, rng: np.random.Generator) -> Self:
+    def redrawn(self, theta: Array, rng: np.random.Generator) -> "Likelihood":
         """The same groups with new outcomes, each drawn under its own θ."""
 
     def log_earlier(self, earlier: Self, step: float) -> Array:
@@ -85,7 +85,7 @@ class Likelihood(Factor):
         """Some of the groups."""
         return replace(self, **{f.name: getattr(self, f.name)[index] for f in fields(self)})
 
-    def had(self, outcomes: Array) -> Self:
+    def had(self, outcomes: Array) -> "Likelihood":
         """The first group, had it had each of these outcomes."""
         return replace(self.take(np.zeros(len(outcomes), int)), outcome=vector(outcomes))
 

@@ -65,3 +65,5 @@ LOGIT = Link(
     (True, True),
     (0.0, 1.0),
 )
+# For an estimated log ratio, whose information is constant and whose axes are logarithmic.
+LOG_RATIO = Link("identity", EXPONENTIAL, log, np.zeros_like, (False, False), (0.0, np.inf))

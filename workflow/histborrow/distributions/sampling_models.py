@@ -27,7 +27,7 @@ def log_ways(n: Array | float, k: Array) -> Array:
     return np.where(possible, -np.log1p(n) - scipy.special.betaln(k + 1, n - k + 1), -np.inf)
 
 
-def _by_gap(f: Callable[[Array], Array], later: Array, earlier: Array) -> Array:
+def by_gap(f: Callable[[Array], Array], later: Array, earlier: Array) -> Array:
     """f(later - earlier) for all pairs of counts, computed once for each distinct difference."""
     gaps = (later - earlier[:, None]).astype(int)
     return np.asarray(f(np.arange(gaps.min(), gaps.max() + 1.0))[gaps - gaps.min()])
@@ -81,7 +81,7 @@ class Binomial(Likelihood):
         return replace(self, outcome=vector(rng.binomial(self.n.astype(int), PROBABILITY(theta))))
 
     def log_earlier(self, earlier: Self, step: float) -> Array:
-        rest = _by_gap(partial(log_ways, self.n[0] - earlier.n[0]), self.outcome, earlier.outcome)
+        rest = by_gap(partial(log_ways, self.n[0] - earlier.n[0]), self.outcome, earlier.outcome)
         first = log_ways(earlier.n, earlier.outcome)[:, None]
         return np.asarray(first + rest - log_ways(self.n, self.outcome))
 
@@ -215,7 +215,7 @@ class Poisson(Likelihood):
             terms = scipy.special.xlogy(np.maximum(k, 0), mean) - scipy.special.gammaln(k + 1)
             return np.where(k < 0, -np.inf, terms)
 
-        rest = _by_gap(partial(log_poisson, 1 - share), self.outcome, earlier.outcome)
+        rest = by_gap(partial(log_poisson, 1 - share), self.outcome, earlier.outcome)
         first = log_poisson(share, earlier.outcome)[:, None]
         return np.asarray(first + rest - log_poisson(1.0, self.outcome))
 

@@ -25,10 +25,14 @@ def finite(value: float) -> float | None:
     return float(value) if math.isfinite(value) else None
 
 
+def as_interval(quantiles: Array) -> Summary:
+    """The quantiles at `interval_levels`, by name."""
+    return dict(zip(("median", "lower", "upper"), map(finite, quantiles), strict=True))
+
+
 def as_summary(mean: float, variance: float, quantiles: Array) -> Summary:
     """The five numbers by which results.json describes a distribution."""
-    values = [mean, math.sqrt(variance), *quantiles]
-    return dict(zip(("mean", "sd", "median", "lower", "upper"), map(finite, values), strict=True))
+    return {"mean": finite(mean), "sd": finite(math.sqrt(variance))} | as_interval(quantiles)
 
 
 def summarize(distribution: Distribution, transform: Transform, level: float) -> Summary:

@@ -6,5 +6,9 @@ from pydantic import Field
 
 from histborrow.endpoints.binary import Binary
 from histborrow.endpoints.continuous import Continuous
+from histborrow.endpoints.contrast import Contrast
+from histborrow.endpoints.count import Count
 
-AnyEndpoint: TypeAlias = Annotated[Binary | Continuous, Field(discriminator="type")]
+AnyEndpoint: TypeAlias = Annotated[
+    Binary | Continuous | Count | Contrast, Field(discriminator="type")
+]

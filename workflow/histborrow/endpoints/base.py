@@ -9,7 +9,7 @@ import numpy as np
 from histborrow.data.groups import Group
 from histborrow.data.layout import Layout
 from histborrow.distributions.likelihood import Likelihood
-from histborrow.distributions.links import Link
+from histborrow.distributions.links import Link, Transform
 from histborrow.endpoints.effects import Effect
 from histborrow.numerics.arrays import Array
 from histborrow.plan.design import Design
@@ -31,14 +31,35 @@ class Endpoint(Model):
     unit: Name = None
     definition: Prose = None
 
-    link: ClassVar[Link]
+    has_arms: ClassVar[bool] = True
     family: ClassVar[str]  # of its conjugate priors
-    effects: ClassVar[Mapping[str, Effect]]
-    parameter: ClassVar[str]  # what the report calls the natural parameter,
-    link_parameter: ClassVar[str]  # θ,
-    outcome_noun: ClassVar[str]  # and an arm's sufficient statistic
-    limits_method: ClassVar[str]  # of the confidence limits in `estimates`
-    ess_unit: ClassVar[str] = "patients"
+    outcome_noun: ClassVar[str]  # what the report calls a group's sufficient statistic
+    patients_unit: ClassVar[str] = "patients"
+
+    @property
+    @abstractmethod
+    def link(self) -> Link:
+        """From the natural parameter to θ."""
+
+    @property
+    @abstractmethod
+    def effects(self) -> Mapping[str, Effect]:
+        """Its effect measures, by their names in the plan."""
+
+    @property
+    @abstractmethod
+    def parameter(self) -> str:
+        """What the report calls the natural parameter."""
+
+    @property
+    @abstractmethod
+    def link_parameter(self) -> str:
+        """What it calls θ."""
+
+    @property
+    @abstractmethod
+    def limits_method(self) -> str:
+        """The name of the confidence limits in `estimates`."""
 
     @property
     @abstractmethod
@@ -50,9 +71,17 @@ class Endpoint(Model):
     def model_text(self) -> str:
         """The sampling model in a sentence."""
 
-    @abstractmethod
+    def read_summary(self, label: str, cells: Mapping[str, float]) -> Group:
+        """One group from its row of a summary file."""
+        return Group.model_validate({"label": label, **cells})
+
+    def summarize_study(self, groups: Mapping[str, Columns]) -> list[Group]:
+        """The groups of one study, from their patients' rows."""
+        return [self.summarize(label, patients) for label, patients in groups.items()]
+
     def summarize(self, label: str, patients: Columns) -> Group:
-        """One group from its patients' rows."""
+        """One of them, for an endpoint whose groups share nothing."""
+        raise NotImplementedError
 
     @abstractmethod
     def likelihood(self, groups: Sequence[Group]) -> Likelihood:
@@ -66,9 +95,32 @@ class Endpoint(Model):
     def conjugate_size(self, mean: float, variance: float) -> float:
         """The size of the conjugate prior with these moments, for unit variance."""
 
-    def problems(self, group: Group) -> Iterator[str]:
-        """Why a group cannot be analysed."""
+    @property
+    def conjugate_scale(self) -> Transform:
+        """The scale of those moments."""
+        return self.link.natural
+
+    def problems(self, group: Group, studies: int) -> Iterator[str]:
+        """Why a group cannot be analysed, in an analysis of so many studies."""
         yield from ()
+
+    def reported(self, outcomes: Array) -> Array:
+        """A likelihood's outcomes as results.json gives them."""
+        return outcomes
+
+    @property
+    def ess_unit(self) -> str:
+        """The unit of effective sample sizes."""
+        return "patients"
+
+    @property
+    def counts_patients(self) -> bool:
+        """Whether sizes can be had in patients."""
+        return True
+
+    def measured_against(self, trial: Group | None) -> "Endpoint":
+        """The endpoint, with the trial as its unit of information if it has no other."""
+        return self
 
     def unit_variance(self, history: Sequence[Group]) -> float | None:
         """What turns information on the link scale into `ess_unit`."""
@@ -76,6 +128,10 @@ class Endpoint(Model):
 
     def amount(self, group: Group) -> float:
         """A group's size in `ess_unit`."""
+        return group.n
+
+    def patients(self, group: Group) -> float:
+        """The n of the number borrowed, which is in patients even where sizes are in exposure."""
         return group.n
 
     def resized(self, group: Group, n: int) -> Group:
@@ -93,9 +149,17 @@ class Endpoint(Model):
         return 2 if self.estimates_sd else 1
 
     @property
-    def design_keys(self) -> Sequence[str]:
-        """What `design` must say, beside the sizes, to describe a planned group."""
-        return ["sd"] if self.estimates_sd else []
+    def design_keys(self) -> Mapping[str, bool]:
+        """The keys of `design` that describe a planned group, and whether each is required."""
+        return {}
+
+    def as_observed(self, groups: Sequence[Group]) -> Mapping[str, float | None]:
+        """Those of them that an interim takes from the trial's own groups."""
+        return {}
+
+    def with_sizes(self, design: Design) -> Design:
+        """The design with its sizes filled in, where the plan states them in other terms."""
+        return design
 
     def is_simulated(self, design: Design) -> bool:
         """Whether the design's operating characteristics are out of reach of exact sums."""

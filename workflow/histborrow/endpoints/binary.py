@@ -47,7 +47,7 @@ class Binary(Endpoint):
     def summarize(self, label: str, patients: Columns) -> Group:
         return Group(label=label, n=len(patients["outcome"]), events=int(patients["outcome"].sum()))
 
-    def problems(self, group: Group) -> Iterator[str]:
+    def problems(self, group: Group, studies: int) -> Iterator[str]:
         if (group.events or 0) > group.n:
             yield (
                 f"events ({group.events}) is above n ({group.n}). "

@@ -72,7 +72,7 @@ class Continuous(Endpoint):
         skewness = float((((values - mean) / sd) ** 3).sum() * n / ((n - 1) * (n - 2)))
         return Group(label=label, n=n, mean=mean, sd=sd, skewness=skewness, outliers=int(far.sum()))
 
-    def problems(self, group: Group) -> Iterator[str]:
+    def problems(self, group: Group, studies: int) -> Iterator[str]:
         if not self.sigma and (group.n < 2 or not group.sd):
             yield (
                 "its variance cannot be estimated, since that takes at least two patients with "
@@ -101,6 +101,13 @@ class Continuous(Endpoint):
     @property
     def estimates_sd(self) -> bool:
         return self.sigma is None
+
+    @property
+    def design_keys(self) -> Mapping[str, bool]:
+        return {"sd": self.estimates_sd}
+
+    def as_observed(self, groups: Sequence[Group]) -> Mapping[str, float | None]:
+        return {"sd": float(field(groups, "sd").max()) if self.estimates_sd else None}
 
     def planned(self, n: int, design: Design) -> Group:
         return Group(label="planned", n=n, mean=0.0, sd=design.sd or self.sigma)

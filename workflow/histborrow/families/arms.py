@@ -36,7 +36,8 @@ def ingest(ingestion: Json, contents: Mapping[str, bytes]) -> Json:
 
 def data_problems(plan: BasePlan, data: Json) -> Problems:
     from histborrow.data.groups import StudyData
-    from histborrow.plan.checks import analysis_problems, evidence_problems
+    from histborrow.plan.checks import analysis_problems
+    from histborrow.plan.scenario_checks import evidence_problems
     from histborrow.plan.schema import Plan
 
     assert isinstance(plan, Plan)

@@ -1,6 +1,6 @@
 """The power prior, with fixed weights."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
@@ -62,11 +62,17 @@ class Power(Scenario):
         return float(self._weights(history) @ history.amounts)
 
     def problems(self, studies: Sequence[str]) -> Iterator[tuple[str, str]]:
-        if not isinstance(self.weight, dict):
-            return
-        for label in (unknown := [label for label in self.weight if not among(label, studies)]):
-            yield "weight", f"This scenario has no study '{label}'. {suggestion(label, studies)}"
-        if not unknown and (missing := [s for s in studies if not among(s, self.weight)]):
-            yield "weight", f"No weight is given for {listing(missing)}. Give one for each study."
-        if len(set(map(label_key, self.weight))) < len(self.weight):
-            yield "weight", "A study is given twice, spelt in two ways. Keep one."
+        if isinstance(self.weight, dict):
+            yield from weight_problems(self.weight, studies)
+
+
+def weight_problems(
+    weights: Mapping[str, object], studies: Sequence[str]
+) -> Iterator[tuple[str, str]]:
+    """Weights by study must name each study once."""
+    for label in (unknown := [label for label in weights if not among(label, studies)]):
+        yield "weight", f"This scenario has no study '{label}'. {suggestion(label, studies)}"
+    if not unknown and (missing := [s for s in studies if not among(s, weights)]):
+        yield "weight", f"No weight is given for {listing(missing)}. Give one for each study."
+    if len(set(map(label_key, weights))) < len(weights):
+        yield "weight", "A study is given twice, spelt in two ways. Keep one."

@@ -46,7 +46,8 @@ class Sizes(Model):
 class Look(Model):
     """An interim analysis, with bounds on the predictive probability of final success."""
 
-    n: Sizes
+    n: Sizes = Sizes()
+    se: Positive | None = None  # a contrast's, in place of sizes
     futility: Probability | None = None
     efficacy: Probability | None = None
 
@@ -83,7 +84,7 @@ class Redraw(Model):
 class SampleSize(Model):
     """What the smallest trial must achieve, and at which truth."""
 
-    allocation: Sizes
+    allocation: Sizes = Sizes()
     control: Number | None = None
     effect: Number | None = None
     power: Probability | None = None
@@ -112,6 +113,9 @@ class Design(Model):
     control: TrueValues = []
     effect: TrueValues = []
     sd: Positive | None = None
+    exposure: Positive | None = None
+    dispersion: Annotated[float, Field(strict=True, ge=0, le=1000)] | None = None
+    se: Positive | None = None
     control_range: tuple[Number, Number] | None = None
     null_effect: Number | None = None
     alpha: Probability | None = None
@@ -133,7 +137,7 @@ class Design(Model):
         looks = [look.model_copy(update={"n": look.n.scaled(n, self.n)}) for look in self.looks]
         return self.model_copy(update={"n": n, "looks": looks})
 
-    def nearest_look(self, patients: int) -> int | None:
+    def nearest_look(self, patients: float) -> int | None:
         """The index of the look whose planned size is nearest."""
         gaps = [abs(look.n.total - patients) for look in self.looks]
         return gaps.index(min(gaps)) if gaps else None

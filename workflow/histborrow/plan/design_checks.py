@@ -7,6 +7,7 @@ import numpy as np
 
 from histborrow.data.groups import StudyData
 from histborrow.plan.common import Problems
+from histborrow.plan.contrast_checks import contrast_problems
 from histborrow.plan.design import MOST_SIZE, Design, DesignPrior, SampleSize, Sizes
 from histborrow.plan.priors import Prior
 from histborrow.plan.ranges import effect_range, in_range
@@ -22,9 +23,11 @@ def design_problems(plan: Plan) -> Problems:
     design = plan.design
     if design is None:
         if plan.stage != "final":
-            yield "design", f"The {plan.stage} stage needs the planned sizes. Add design.n."
+            yield "design", f"The {plan.stage} stage needs the planned sizes. Add `design`."
         return
-    problems = [*_sizes(plan, design), *_truths(plan, design), *_requests(plan, design)]
+    arms = [*_sizes(plan, design), *_control(plan, design)]
+    problems = arms if plan.endpoint.has_arms else list(contrast_problems(plan, design))
+    problems += [*_planned_group(plan, design), *_requests(plan, design)]
     yield from problems
     if not problems:
         yield from _ranges(plan, design)
@@ -35,8 +38,26 @@ def interim_problems(spec: Specification, data: StudyData) -> Problems:
     """An interim cannot be larger than the trial."""
     if spec.stage != "interim" or spec.design is None:
         return
+    if data.control and data.control.se and spec.design.se and data.control.se < spec.design.se:
+        yield (
+            "design.se",
+            f"The interim estimate has a standard error of {data.control.se:.3g}, already smaller "
+            "than this. Correct it, or set `stage: final`.",
+        )
     for arm, planned in spec.design.n:
-        group = getattr(data, arm)
+        group, each = getattr(data, arm), spec.design.exposure
+        if (
+            group
+            and planned
+            and each
+            and group.n <= planned
+            and group.exposure > planned * each * (1 + 1e-9)
+        ):
+            yield (
+                "design.exposure",
+                f"The {arm} arm already has an exposure of {group.exposure:g}, more than the "
+                f"{planned * each:g} planned. Correct this, or set `stage: final`.",
+            )
         if group and planned and group.n > planned:
             yield (
                 f"design.n.{arm}",
@@ -62,6 +83,9 @@ def _sizes(plan: Plan, design: Design) -> Problems:
                 yield f"{key}.{arm}", f"This does not agree with arms.{arm}. {wanted}"
             elif n and n < fewest and not key.endswith("allocation"):
                 yield f"{key}.{arm}", f"This endpoint needs at least {fewest} patients in an arm."
+    for i, look in enumerate(design.looks, 1):
+        if look.se:
+            yield f"design.looks[{i}].se", "Only a contrast's looks have this key. Remove it."
     for i, (one, later) in enumerate(pairwise([*(look.n for look in design.looks), design.n]), 1):
         if one.total >= later.total or any((n or 0) > (getattr(later, arm) or 0) for arm, n in one):
             yield (
@@ -70,11 +94,21 @@ def _sizes(plan: Plan, design: Design) -> Problems:
             )
 
 
-def _truths(plan: Plan, design: Design) -> Problems:
-    if design.has_truths or plan.stage == "design":
-        for key in plan.endpoint.design_keys:
-            if getattr(design, key) is None:
-                yield f"design.{key}", "This endpoint needs this key to describe the planned trial."
+def _planned_group(plan: Plan, design: Design) -> Problems:
+    """At an interim, the trial's own data stand in for a spread that is not stated."""
+    keys, planning = plan.endpoint.design_keys, design.has_truths or plan.stage == "design"
+    for key in ("sd", "dispersion", "exposure", "se"):
+        needed = planning or key == "se" or (plan.stage == "interim" and key == "exposure")
+        if getattr(design, key) is None and keys.get(key) and needed:
+            yield f"design.{key}", "This endpoint needs this key to describe the planned trial."
+        elif getattr(design, key) is not None and key not in keys:
+            yield f"design.{key}", "This endpoint has no use for this key. Remove it."
+
+
+def _control(plan: Plan, design: Design) -> Problems:
+    for name, prior in design.priors.items():
+        if prior.control is None:
+            yield f"design.priors.{name}.control", "This key is required."
     if not design.has_truths:
         return
     if not design.control:
@@ -89,7 +123,7 @@ def _requests(plan: Plan, design: Design) -> Problems:
     target = design.sample_size
     for key in ("calibrate", "priors", "redraw_history", "sample_size", "control_range"):
         if getattr(design, key) and not design.has_truths:
-            yield f"design.{key}", "This needs true values. Add design.control and design.effect."
+            yield f"design.{key}", "This needs true values. List them under `design`."
     if plan.decision is None and (
         design.looks or design.calibrate or design.priors or (target and target.power)
     ):
@@ -99,12 +133,9 @@ def _requests(plan: Plan, design: Design) -> Problems:
         )
     if design.alpha is None and (design.calibrate or (target and target.power)):
         yield "design.alpha", "Calibration and a target power need a cap on the type I error."
-    for key, needed in (("control", True), ("effect", plan.effect is not None)):
+    for key, needed in (("control", plan.endpoint.has_arms), ("effect", plan.effect is not None)):
         if target and (getattr(target, key) is None) == needed:
             yield f"design.sample_size.{key}", "Give its true value." if needed else "Remove it."
-    for name, prior in design.priors.items():
-        if prior.control is None:
-            yield f"design.priors.{name}.control", "This key is required."
     if design.control_range and not design.control_range[0] < design.control_range[1]:
         yield "design.control_range", "Give the lower end first, then a higher one."
 

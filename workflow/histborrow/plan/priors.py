@@ -81,6 +81,7 @@ class Priors(Model):
 
     control: Prior | None = None
     treatment: Prior | None = None
+    effect: Prior | None = None
     rationale: Prose = None
 
     @property

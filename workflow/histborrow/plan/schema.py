@@ -14,7 +14,7 @@ from histborrow.plan.common import MOST_SCENARIOS, REFERENCE, BasePlan, Staged
 from histborrow.plan.decision import Decision, Query
 from histborrow.plan.design import Design
 from histborrow.plan.fields import Label, Model, Size
-from histborrow.plan.priors import Priors
+from histborrow.plan.priors import Prior, Priors
 from histborrow.plan.sources import Arms, Reading
 
 
@@ -28,7 +28,7 @@ class Specification(Staged):
     """The keys that a plan and each of its analyses share."""
 
     endpoint: AnyEndpoint
-    arms: Arms
+    arms: Arms = Arms(control="This trial", treatment=None)  # a contrast's, which the plan omits
     priors: Priors
     decision: Decision | None = None
     queries: Annotated[list[Query], Field(max_length=20)] = []
@@ -38,10 +38,22 @@ class Specification(Staged):
     @property
     def effect(self) -> Effect | None:
         """The effect measure; the endpoint's first if there are two arms but no success rule."""
-        if self.arms.treatment is None:
+        if self.arms.treatment is None and self.endpoint.has_arms:
             return None
-        effects = self.endpoint.effects
-        return effects[self.decision.effect] if self.decision else next(iter(effects.values()))
+        effects, named = self.endpoint.effects, self.decision and self.decision.effect
+        return effects[named] if named else next(iter(effects.values()))
+
+    @property
+    def baseline(self) -> Prior:
+        """π0: the prior of the borrowed parameter, before any history."""
+        prior = self.priors.control if self.endpoint.has_arms else self.priors.effect
+        assert prior is not None
+        return prior
+
+    @property
+    def sized_design(self) -> Design | None:
+        """The design as it is computed with."""
+        return self.design and self.endpoint.with_sizes(self.design)
 
     @property
     def null_effect(self) -> float | None:
@@ -54,7 +66,7 @@ class Specification(Staged):
 
     def is_possible(self, control: Array, effect: Array) -> Array:
         """Whether each true effect leaves the treatment's parameter within its range."""
-        if self.effect is None:
+        if self.arms.treatment is None or self.effect is None:
             return np.ones(len(control), bool)
         theta = self.effect.treatment_at(
             self.endpoint.link.of(control), self.effect.working(effect)

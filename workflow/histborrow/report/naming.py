@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from typing import Any
 
-from histborrow.methods.base import Scenario
 from histborrow.wording import counted, stated
 
 
@@ -12,7 +12,7 @@ def capitalized(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def scenario_names(scenarios: Mapping[str, Scenario]) -> dict[str, str]:
+def scenario_names(scenarios: Mapping[str, Any]) -> dict[str, str]:
     """The plan's labels; failing those, the method and just enough detail to tell it apart."""
     details = {key: list(_details(scenario)) for key, scenario in scenarios.items()}
     stems = {key: _stem(scenario) for key, scenario in scenarios.items()}
@@ -31,12 +31,12 @@ def scenario_names(scenarios: Mapping[str, Scenario]) -> dict[str, str]:
     return names
 
 
-def _stem(scenario: Scenario) -> str:
+def _stem(scenario: Any) -> str:
     noun = scenario.noun if scenario.robust is None else scenario.robust_noun
     return ", ".join([capitalized(noun), *scenario.settings()[: scenario.settings_in_name]])
 
 
-def _details(scenario: Scenario) -> Iterator[str]:
+def _details(scenario: Any) -> Iterator[str]:
     yield from (text for text in scenario.settings()[scenario.settings_in_name :] if len(text) < 40)
     if scenario.robust:
         yield f"vague weight {stated(scenario.robust.vague_weight)}"

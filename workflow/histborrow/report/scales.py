@@ -32,6 +32,15 @@ class Scale:
         """A number with its unit."""
         return "out of range" if value is None else self.number(value) + self.suffix
 
+    def span(self, lower: float | None, upper: float | None) -> str:
+        """Two numbers in a sentence, with a unit in words given once."""
+        first = self.number(lower) if self.suffix.startswith(" ") else self.text(lower)
+        return (
+            self.text(upper)
+            if self.text(lower) == self.text(upper)
+            else f"{first} to {self.text(upper)}"
+        )
+
     def stated(self, value: float, *, unit: bool = True) -> str:
         """A value from the plan, unrounded."""
         return wording.stated(value * self.factor) + (self.suffix if unit and value else "")
@@ -61,7 +70,8 @@ SIGNIFICANT = Scale(None)
 
 def size(value: float | None) -> Num:
     """An effective sample size."""
-    return Scale(1 if abs(value or 0) < 1000 else 0).number(value)
+    magnitude = abs(value or 0)
+    return Scale(2 if 0.005 <= magnitude < 0.095 else 1 if magnitude < 1000 else 0).number(value)
 
 
 def chance(value: float | None, threshold: float | None = None) -> Num:

@@ -12,6 +12,7 @@ from histborrow.report.base_view import BaseView, Fitted
 from histborrow.report.cells import Cell, Num
 from histborrow.report.naming import capitalized, scenario_names
 from histborrow.report.scales import WHOLE, Scale, chance
+from histborrow.report.terms import terms_of
 
 _VERDICTS = {
     "not_met": "Not met",
@@ -28,9 +29,20 @@ class View(BaseView):
 
     def __init__(self, results: Json) -> None:
         plan = Plan.model_validate(results["plan"])
-        super().__init__(results, plan, scenario_names(plan.all_scenarios))
+        # Where sizes cannot be had in patients, the report gives them in trials.
+        scenarios = {
+            key: found | {"ess": found.get("ess_in_trials", found["ess"])}
+            for key, found in results["scenarios"].items()
+        }
+        super().__init__(
+            results | {"scenarios": scenarios}, plan, scenario_names(plan.all_scenarios)
+        )
         self.endpoint, self.effect = plan.endpoint, plan.effect
-        self.control, self.treatment = self.data["control"], self.data["treatment"]
+        self.contrast = not self.endpoint.has_arms
+        self.borrower = "effect" if self.contrast else "control"  # the key of what borrows
+        self.terms = terms_of(self.endpoint)
+        self.control = self.data["trial" if self.contrast else "control"]
+        self.treatment = self.data["treatment"]
         self.single_arm = self.plan.arms.control is None
         decision = self.plan.decision
         self.criteria: Sequence[Criterion] = decision.success if decision else []
@@ -40,16 +52,19 @@ class View(BaseView):
     @cached_property
     def parameter(self) -> Scale:
         """The scale of an arm's probability, mean or rate."""
+        if self.contrast and self.effect and self.effect.is_ratio:
+            return Scale(None, logarithmic=True)
         widths = [
             group["upper"] - group["lower"] for group in (self.control, self.treatment) if group
         ] or [group["upper"] - group["lower"] for group in self.data["historical"]]
-        prior = self.primary.get("control") or self.primary["prior"]
+        prior = self.primary.get(self.borrower) or self.primary["prior"]
         if prior["upper"] is not None and prior["lower"] is not None:
             widths.append(prior["upper"] - prior["lower"])
         spread = min(width for width in widths if width > 0) / 4
         if self.endpoint.type == "binary":
             return Scale(min(max(1, wording.decimals_for(300 * spread)), 5), 100, "%", "%")
-        unit = self.endpoint.unit or ""
+        per = getattr(self.endpoint, "time_unit", None)
+        unit = self.endpoint.unit or (f"per patient-{per[:-1]}" if per else "")
         return Scale(wording.decimals_for(spread), 1, unit, f" {unit}".rstrip())
 
     @cached_property
@@ -89,16 +104,35 @@ class View(BaseView):
 
     def observed(self, group: Json) -> float:
         """A group's observed statistic."""
-        return float(group["mean"] if group["events"] is None else group["events"])
+        return float(group["value"] if group["events"] is None else group["events"])
 
     def group_text(self, group: Json) -> str:
         """A group's data in a few words."""
         value = self.parameter.text(group["value"])
+        if self.contrast:
+            return f"an estimate of {value} ({self.level} CI {self.parameter.limits(group)})"
+        if group["exposure"]:
+            return (
+                f"{wording.counted(group['events'], 'event')} in "
+                f"{wording.counted(group['n'], 'patient')} over {self.exposure(group)} ({value})"
+            )
         if group["events"] is None:
             return f"a mean of {value} in {wording.counted(group['n'], 'patient')}"
         return (
             f"{WHOLE.number(group['events'])} of {wording.counted(group['n'], 'patient')} ({value})"
         )
+
+    def exposure(self, group: Json) -> str:
+        """A group's exposure, with its unit."""
+        return f"{wording.significant(group['exposure'], 4)} {self.endpoint.ess_unit}"
+
+    def controls(self, group: Json) -> str:
+        """The group that a prediction is for."""
+        if self.contrast:
+            n = self.plan.prediction and group is self.primary["predictive"]["future_control"]
+            return f"a trial of {wording.counted(group['n'], 'patient') if n else 'this size'}"
+        over = f" over {self.exposure(group)}" if group["exposure"] else ""
+        return wording.counted(group["n"], "control") + over
 
     def event(self, criterion: Criterion, *, no_go: bool = False) -> str:
         """The event whose probability a criterion is about."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from matplotlib.figure import Figure
 
-from histborrow.report.figures import design, diagnostics, evidence, results
+from histborrow.report.figures import design, diagnostics, evidence, results, tipping
 from histborrow.report.view import View
 
 Builders = list[Callable[[View], list[Figure]]]
@@ -20,9 +20,9 @@ _WITH_TRIAL_DATA: Builders = [
     results.prior_to_posterior,
     results.effect_posterior,
     results.scenario_forest,
-    results.tipping_weight,
-    results.tipping_vague_weight,
-    results.tipping_tau,
+    tipping.tipping_weight,
+    tipping.tipping_vague_weight,
+    tipping.tipping_tau,
 ]
 _WITH_TRUTHS: Builders = [design.operating_curves, design.decision_regions]
 

@@ -24,8 +24,9 @@ def operating_curves(view: View) -> list[Figure]:
     design = view.primary["design"]
     if not design.get("worst_type_one"):
         return []
-    panels = [("Type I error", [s["design"]["type_one"] for s in view.scenarios])]
-    if design["power"]:
+    first = ("Probability of success", "curve") if view.contrast else ("Type I error", "type_one")
+    panels = [(first[0], [s["design"][first[1]] for s in view.scenarios])]
+    if design["power"] and not view.contrast:
         effect = view.estimand.stated(design["power"][0]["effect"], unit=False)
         panels.append(
             (f"Power at an effect of {effect}", [s["design"]["power"][0] for s in view.scenarios])
@@ -41,6 +42,8 @@ def operating_curves(view: View) -> list[Figure]:
             _curve(view, axes, scenario, curve, labels.get(scenario), first=not i)
         if not i and view.plan.design and view.plan.design.alpha:
             axes.axhline(view.plan.design.alpha, color=style.RUST, linewidth=0.8)
+        if view.contrast:
+            axes.axvline(view.plan.null_effect or 0, color=style.RUST, linewidth=0.8)
         top = max(
             *(max(curve["success"], default=0) for curve in curves), axes.get_ylim()[1] / 1.05, 1e-3
         )
@@ -49,8 +52,8 @@ def operating_curves(view: View) -> list[Figure]:
             axes,
             "x",
             view.parameter,
-            f"True control {view.endpoint.parameter}",
-            design["control_range"],
+            f"True {view.terms.parameter}",
+            design.get("control_range") or (curves[0]["effect"][0], curves[0]["effect"][-1]),
             bins=5,
         )
     figure.legend(loc="upper center", ncols=3, borderpad=0, labelspacing=0.35)
@@ -60,11 +63,11 @@ def operating_curves(view: View) -> list[Figure]:
 def _curve(
     view: View, axes: Axes, scenario: Fitted, curve: Json, label: str | None, *, first: bool
 ) -> None:
-    look, points = style.look_of(view, scenario), len(curve["control"])
+    look, points = style.look_of(view, scenario), len(curve["success"])
     stands_out = look in (style.PRIMARY, style.REFERENCE)
     every = max(points // 5, 1)
     axes.plot(
-        curve["control"],
+        curve[view.borrower],
         curve["success"],
         color=look.colour if label else "#b5b5b5",
         linestyle=look.dashes,

@@ -22,7 +22,7 @@ def _outcome_axis(view: View, axes: Axes, shown: list[float]) -> None:
         shown = [*shown, observed]
     lower, upper = style.span(shown, view.outcome, margin=0.03)
     padding = 0.5 * (view.outcome.decimals == 0 and upper - lower < _MOST_BARS)
-    name = f"{capitalized(view.endpoint.outcome_noun)} among the trial's controls"
+    name = f"The {view.terms.outcome}"
     style.label_axis(axes, "x", view.outcome, name, (lower - padding, upper + padding))
 
 
@@ -45,7 +45,7 @@ def borrowed_by_outcome(view: View) -> list[Figure]:
     moving = np.abs(gains - gains[[0]]) * np.abs(gains - gains[[-1]]) > (0.02 * np.ptp(gains)) ** 2
     keep_all = view.endpoint.type == "binary" or not moving.any()
     _outcome_axis(view, axes, [at, *(x if keep_all else x[moving])])
-    name = f"{capitalized(view.focus['ess']['unit'])} borrowed"
+    name = f"{capitalized(view.focus['ess']['borrowed_unit'])} borrowed"
     limits = style.span([0, most, gains.min()], SIGNIFICANT, margin=0.1)
     style.label_axis(axes, "y", SIGNIFICANT, name, limits, bins=5)
     style.legend(axes)

@@ -18,7 +18,7 @@ def data_forest(view: View) -> list[Figure]:
         for i, (label, group) in enumerate(labelled_groups(view))
     ]
     ends = [row.summary[key] for row in rows for key in ("lower", "upper")]
-    name = f"Observed {view.endpoint.parameter}"
+    name = capitalized(view.terms.observed)
     return forest(rows, view.parameter, name, style.parameter_span(view, ends))
 
 
@@ -27,9 +27,9 @@ def drift(view: View) -> list[Figure]:
     dated = [study for study in view.data["historical"] if study["year"] is not None]
     if len({study["year"] for study in dated}) < 2:
         return []
-    series = [("Historical controls", dated, style.OTHER)]
+    series = [(capitalized(view.terms.history), dated, style.OTHER)]
     if view.control and view.control["year"] is not None:
-        series.append(("This trial's controls", [view.control], style.OBSERVED))
+        series.append((f"This {view.terms.trial}", [view.control], style.OBSERVED))
     figure, axes = style.panel()
     for label, groups, look in series:
         years = [group["year"] for group in groups]
@@ -41,7 +41,7 @@ def drift(view: View) -> list[Figure]:
     everyone = [group for _, groups, _ in series for group in groups]
     ends = [group[key] for group in everyone for key in ("lower", "upper")]
     style.label_axis(axes, "x", WHOLE, "Year", style.span([g["year"] for g in everyone], WHOLE))
-    name = f"Observed {view.endpoint.parameter}"
+    name = capitalized(view.terms.observed)
     style.label_axis(axes, "y", view.parameter, name, style.parameter_span(view, ends), bins=5)
     style.legend(axes)
     return [figure]
@@ -55,5 +55,5 @@ def prior_densities(view: View) -> list[Figure]:
     ]
     borrowing = [s for s in view.scenarios if s["method"] != "none"] or view.scenarios
     ends = [s["prior"][key] for s in borrowing for key in ("lower", "upper")]
-    name = capitalized(f"control {view.endpoint.parameter}")
+    name = capitalized(view.terms.parameter)
     return forest(rows, view.parameter, name, style.parameter_span(view, ends, margin=0.25))

@@ -12,9 +12,16 @@ from histborrow.report.view import View
 def planned_size(view: View) -> str:
     """The arms' planned sizes."""
     assert view.plan.design
+    if se := view.plan.design.se:
+        noun = view.endpoint.link_parameter
+        return f"The planned standard error of the {noun} is {wording.stated(se)}."
     arms = view.plan.arms
     sizes = [f"{n:,} on {getattr(arms, arm)}" for arm, n in reversed(list(view.plan.design.n)) if n]
-    return f"The planned numbers of patients are {wording.joined(sizes)}." if sizes else ""
+    each = view.plan.design.exposure
+    unit = getattr(view.endpoint, "time_unit", None)
+    length = f", each with an exposure of {wording.stated(each)}" if each else ""
+    length += f" (in {unit})" * bool(each and unit)
+    return f"The planned numbers of patients are {wording.joined(sizes)}{length}." if sizes else ""
 
 
 def simulates(view: View) -> bool:
@@ -31,8 +38,10 @@ def alone(view: View) -> Fitted | None:
 
 def control_range(view: View) -> str:
     """The range of drift."""
-    lower, upper = map(view.parameter.text, view.primary["design"]["control_range"])
-    return f"a true control {view.endpoint.parameter} from {lower} to {upper}"
+    if view.contrast:
+        return f"a true {view.target_noun} of {view.estimand.stated(view.plan.null_effect or 0)}"
+    span = view.parameter.span(*view.primary["design"]["control_range"])
+    return f"a true control {view.endpoint.parameter} from {span}"
 
 
 def worst_error(view: View) -> str:
@@ -41,6 +50,11 @@ def worst_error(view: View) -> str:
     if not (worst := design["worst_type_one"]):
         return "The null effect is not possible anywhere in the range of true controls."
     alpha = view.plan.design.alpha if view.plan.design else None
+    if view.contrast:
+        without = reference and chance(reference["design"]["worst_type_one"]["value"], alpha)
+        against = f", against {without} without borrowing" if without else ""
+        error = chance(worst["value"], alpha)
+        return f"For {control_range(view)}, the type I error is {error}{against}."
     text = (
         f"For {control_range(view)}, the largest type I error is "
         f"{chance(worst['value'], alpha)}, at {view.parameter.text(worst['control'])}"
@@ -76,7 +90,7 @@ def price(view: View) -> tuple[str, str, bool]:
         headline = f"The type I error {verb} the plan's cap of {wording.stated(nominal)}."
     elif alone(view):
         verb = "raises" if worst > nominal else "does not raise"
-        headline = f"Borrowing {verb} the largest type I error."
+        headline = f"Borrowing {verb} the {'largest ' * (not view.contrast)}type I error."
     else:
         headline = "The primary analysis borrows nothing."
     return headline, worst_error(view), worst > nominal
@@ -91,8 +105,7 @@ def nominal_error(view: View) -> float:
 
 def gain_spans(view: View, curve: Json) -> str:
     """The true controls at which borrowing pays."""
-    text = view.parameter.text
-    return wording.joined(f"{text(lower)} to {text(upper)}" for lower, upper in curve["gains"])
+    return wording.joined(view.parameter.span(*ends) for ends in curve["gains"])
 
 
 def gain(view: View) -> str:
@@ -122,10 +135,11 @@ def power(view: View) -> str:
         values = [row["success"] for row in scenario["operating"] if row["effect"] == effect]
         return " to ".join(dict.fromkeys(chance(f(values)) for f in (min, max)))
 
+    where = " at the plan's true control values" * (not view.contrast)
     without = f", against {span(reference)} without borrowing" if reference else ""
     return (
-        f"For a true {view.target_noun} of {view.estimand.stated(effect)}, the power at the plan's "
-        f"true control values is {span(view.primary)}{without}."
+        f"For a true {view.target_noun} of {view.estimand.stated(effect)}, the power{where} "
+        f"is {span(view.primary)}{without}."
     )
 
 
@@ -140,6 +154,11 @@ def calibration(view: View) -> str:
     curves, reference = view.primary["design"]["power"], alone(view)
     if not curves or reference is None:
         return text
+    if view.contrast:
+        # A normal likelihood has a monotone ratio, so every prior gives a one-sided z test.
+        return (
+            f"{text} Calibrated alike, all scenarios are the same test: borrowing gains no power."
+        )
     truths = [
         i for i, row in enumerate(view.primary["operating"]) if row["effect"] == curves[0]["effect"]
     ]
@@ -172,10 +191,8 @@ def sample_size(view: View) -> str:
         saved = found.get("controls_saved") if alone(view) else None
         change = ""
         if saved is not None:
-            controls = (
-                f"{wording.counted(abs(saved), 'control')} {'more' if saved < 0 else 'fewer'}"
-            )
-            change = f", with {controls} than without borrowing"
+            people = wording.counted(abs(saved), "patient" if view.contrast else "control")
+            change = f", with {people} {'more' if saved < 0 else 'fewer'} than without borrowing"
         sentences.append(f"The primary analysis reaches {goal} at {total:,} patients{change}.")
     return " ".join(sentences)
 

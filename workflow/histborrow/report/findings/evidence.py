@@ -1,6 +1,7 @@
 """The data, how much is borrowed from them, and whether they conflict."""
 
 from histborrow import wording
+from histborrow.endpoints.count import OVERDISPERSED, Count
 from histborrow.report.base_view import BaseView, Fitted, named
 from histborrow.report.scales import SIGNIFICANT, chance, size
 from histborrow.report.view import View
@@ -14,12 +15,19 @@ def invented(view: BaseView) -> str:
     )
 
 
+def history_size(view: View) -> str:
+    """How much history there is."""
+    history = view.data["historical"]
+    if view.contrast:
+        return wording.counted(len(history), "earlier estimate")
+    controls = wording.counted(sum(study["n"] for study in history), "control")
+    return f"{controls} from {wording.counted(len(history), 'study', 'studies')}"
+
+
 def observed_range(view: View) -> str:
     """The span of the historical estimates."""
     values = [study["value"] for study in view.data["historical"]]
-    lowest, highest = view.parameter.text(min(values)), view.parameter.text(max(values))
-    span = lowest if lowest == highest else f"{lowest} to {highest}"
-    return f"an observed {view.endpoint.parameter} of {span}"
+    return f"an {view.terms.observed} of {view.parameter.span(min(values), max(values))}"
 
 
 def borrowing(view: View, scenario: Fitted) -> str:
@@ -34,9 +42,12 @@ def borrowing(view: View, scenario: Fitted) -> str:
     worth = f"The prior is worth {wording.joined(measures)}." if measures else ""
     if ess.get("borrowed") is None:
         return worth or "The prior is too heavy-tailed to have an effective sample size."
-    enrolled = view.control["amount"]
+    enrolled, unit = view.control["amount"], ess["borrowed_unit"]
     if scenario["method"] == "none":
         return "Nothing is borrowed."
+    if view.contrast:
+        ratio = wording.significant(1 + ess["borrowed"] / enrolled)
+        return f"{worth} With borrowing, the precision is {ratio} times that without it."
     if ess["borrowed"] < 0:
         return (
             f"{worth} Borrowing left the control estimate less precise than without it, as if "
@@ -71,7 +82,7 @@ def conflict(view: View) -> str:
     )
     tail = chance(focus["conflict"]["p"], view.conflict_threshold)
     whose = "" if focus is view.primary else f" under “{focus.name}”"
-    start = f"The trial's controls have a prior predictive tail probability of {tail}{whose}"
+    start = f"The {view.terms.trial} have a prior predictive tail probability of {tail}{whose}"
     limit = f"{source} of {wording.stated(view.conflict_threshold)}"
     if is_flagged(view, focus):
         return f"Conflict is flagged. {start}, below {limit}."
@@ -90,5 +101,27 @@ def furthest_source(view: View) -> str:
     study = max(history, key=lambda source: abs(source["standardized_difference"]))
     distance = f"by {wording.fixed(abs(study['standardized_difference']), 2)} standard errors"
     if len(history) == 1:
-        return f"The historical source differs from the trial's controls {distance}."
-    return f"The source furthest from the trial's controls, {study['label']}, differs {distance}."
+        return f"The historical source differs from the {view.terms.trial} {distance}."
+    return f"The source furthest from the {view.terms.trial}, {study['label']}, differs {distance}."
+
+
+def overdispersion(view: View) -> str:
+    """What the patients' rows say of the Poisson model."""
+    assert isinstance(view.endpoint, Count)
+    studies = [(study["label"], study) for study in view.data["historical"]]
+    studies += [("this trial", arm) for arm in (view.control, view.treatment) if arm][:1]
+    tails = {name: p for name, group in studies if (p := group["overdispersion_p"]) is not None}
+    if view.endpoint.overdispersed:
+        stated = len(studies) - len(tails)
+        how = ["estimated from patient rows"] * bool(tails) + ["stated by the sponsor"] * bool(
+            stated
+        )
+        return f"The dispersions were {wording.joined(how, 'or')}, and are treated as known."
+    caution = "If patients differ in their rates, the Poisson model overstates the evidence."
+    if not tails:
+        return f"Without patients' own counts, overdispersion cannot be checked. {caution}"
+    name = min(tails, key=lambda study: tails[study])
+    found = f"The smallest tail probability of a Poisson model is {chance(tails[name])}, in {name}."
+    if tails[name] * len(studies) < OVERDISPERSED:
+        return f"The counts are overdispersed, so the plan's model overstates the evidence. {found}"
+    return f"The patients' counts were checked for overdispersion. {found} {caution}"

@@ -116,6 +116,12 @@ def sizes(view: View) -> str | None:
     """Where the arms' sizes differ from the plan's."""
     if view.plan.design is None:
         return None
+    if view.contrast:
+        planned = view.plan.design.se if view.plan.stage == "final" else view.look and view.look.se
+        observed = wording.significant(view.control["se"])
+        if not planned or observed == wording.significant(planned):
+            return None
+        return f"Its standard error is {observed}, against {wording.stated(planned)} planned."
     sizes = view.plan.design.n if view.plan.stage == "final" else view.look and view.look.n
     differing = [
         f"{view.data[arm]['n']:,} in the {arm} arm against {planned:,} planned"
@@ -133,4 +139,8 @@ def poorly_fitted_arms(view: View) -> list[str]:
     """The arms that fail their posterior predictive check."""
     checks = view.primary["predictive"]
     arms = [arm for arm in ("control", "treatment") if arm in checks]
-    return [f"the {arm} arm" for arm in arms if checks[arm]["p"] < view.conflict_threshold]
+    return [
+        "the estimate" if view.contrast else f"the {arm} arm"
+        for arm in arms
+        if checks[arm]["p"] < view.conflict_threshold
+    ]

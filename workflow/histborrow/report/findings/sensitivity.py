@@ -47,7 +47,11 @@ def tipping(view: View, scenario: Fitted, parameter: str) -> str:
         else f"from {lower} to {upper}"
         for lower, upper in list(pairwise(edges))[not met :: 2]
     ]
-    return f"The success rule is met only at a {noun} {wording.joined(spans, 'or')}."
+    text = f"The success rule is met only at a {noun} {wording.joined(spans, 'or')}"
+    if view.contrast and parameter == "vague_weight" and len(points) == 1:
+        side = "above" if met else "below"
+        text += f", which is a prior weight {side} {tipping_value(1 - points[0])} on the history"
+    return f"{text}."
 
 
 def tipping_value(value: float) -> str:

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 
+from histborrow import wording
 from histborrow.files import Json
 from histborrow.labels import label_key
 from histborrow.plan.prose import Provenance
 from histborrow.report.base_view import BaseView
 from histborrow.report.cells import Cell, Num, Table
 from histborrow.report.naming import capitalized
-from histborrow.report.scales import WHOLE, Scale
+from histborrow.report.scales import SIGNIFICANT, WHOLE, Scale
 from histborrow.report.tables.plan import NOT_PROVIDED
 from histborrow.report.view import View
 
@@ -41,7 +42,11 @@ def files(view: BaseView) -> Table:
 
 def labelled_groups(view: View) -> list[tuple[str, Json]]:
     """The historical studies, then the trial's arms."""
-    arms = [(f"This trial: {g['label']}", g) for g in (view.control, view.treatment) if g]
+    arms = [
+        ("This trial" if view.contrast else f"This trial: {group['label']}", group)
+        for group in (view.control, view.treatment)
+        if group
+    ]
     return [(study["label"], study) for study in view.data["historical"]] + arms
 
 
@@ -50,13 +55,19 @@ def groups(view: View) -> Table:
     scale, everyone = view.parameter, labelled_groups(view)
     statistics: dict[str, tuple[str, Callable[[float | None], Num]]] = {
         "year": ("Year", lambda year: Num(WHOLE.number(year).replace(",", ""))),
-        "n": ("Patients", WHOLE.number),
+        "n": ("Patients", lambda n: WHOLE.number(n or None)),
         "events": ("Events", WHOLE.number),
+        "exposure": ("Exposure", lambda exposure: Num(wording.significant(exposure or 0, 4))),
+        "dispersion": ("Dispersion", Scale(2).number),
+        "se": (f"Standard error of the {view.endpoint.link_parameter}", SIGNIFICANT.number),
+        "interval_level": ("Taken from a CI at, %", Scale(1, 100).number),
         "sd": ("SD", scale.number),
         "skewness": ("Skewness", Scale(2).number),
         "outliers": ("Outliers", WHOLE.number),
     }
     shown = {k: v for k, v in statistics.items() if any(g[k] is not None for _, g in everyone)}
+    if not any(group["n"] for _, group in everyone):
+        del shown["n"]
     rows: list[list[Cell]] = [
         [
             label,
@@ -65,7 +76,7 @@ def groups(view: View) -> Table:
         ]
         for label, group in everyone
     ]
-    estimate = f"{scale.headed('Observed ' + view.endpoint.parameter)} ({view.level} CI)"
+    estimate = f"{scale.headed(capitalized(view.terms.observed))} ({view.level} CI)"
     header = ["Source", *(name for name, _ in shown.values()), estimate]
     notes = [f"{capitalized(view.endpoint.limits_method)} limits, each group on its own."]
     if "outliers" in shown:
@@ -73,9 +84,10 @@ def groups(view: View) -> Table:
             "Outliers lie over three interquartile ranges beyond a quartile, and stay in the "
             "analysis. Skewness and outliers need the rows of at least eight patients."
         )
-    return Table(
-        "The historical controls" + " and the trial's arms" * view.analysed, header, rows, notes
-    )
+    if "exposure" in shown and getattr(view.endpoint, "time_unit", None):
+        notes.append(f"Exposure is in {view.endpoint.ess_unit}.")
+    trial = " and the trial's" + " arms" * (not view.contrast)
+    return Table(f"The {view.terms.history}{trial * view.analysed}", header, rows, notes)
 
 
 def _sources(view: BaseView) -> list[tuple[str, Provenance]]:

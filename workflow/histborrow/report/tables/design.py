@@ -27,6 +27,11 @@ def _alpha(view: View) -> float | None:
     return view.plan.design.alpha if view.plan.design else None
 
 
+def _error_name(view: View) -> str:
+    """A contrast has no drift to take the largest over."""
+    return "Type I error" if view.contrast else "Largest type I error"
+
+
 def design_synopsis(view: View) -> Table | None:
     """The primary analysis beside no borrowing."""
     if view.analysed or not view.criteria:
@@ -36,22 +41,24 @@ def design_synopsis(view: View) -> Table | None:
         columns["Without borrowing"] = reference
     worst = [s["design"]["worst_type_one"] for s in columns.values()]
     rows: list[list[Cell]] = [
-        ["Largest type I error", *(chance(w and w["value"], _alpha(view)) for w in worst)]
+        [_error_name(view), *(chance(w and w["value"], _alpha(view)) for w in worst)]
     ]
     for curve in view.primary["design"]["power"][:1]:
         truths = [
             i for i, row in enumerate(view.primary["operating"]) if row["effect"] == curve["effect"]
         ]
         for i in (truths[k] for k in thinned(len(truths), _MOST_POWERS)):
-            control = view.parameter.stated(view.primary["operating"][i]["control"])
-            effect = view.estimand.stated(curve["effect"])
-            name = f"Power at an effect of {effect} and a control of {control}"
+            name = f"Power at an effect of {view.estimand.stated(curve['effect'])}"
+            if (control := view.primary["operating"][i]["control"]) is not None:
+                name += f" and a control of {view.parameter.stated(control)}"
             rows.append([name, *(chance(s["operating"][i]["success"]) for s in columns.values())])
     return Table("The design with and without borrowing", ["Quantity", *columns], rows, marked=[0])
 
 
 def type_one_error(view: View) -> Table | None:
     """The worst case, and where borrowing pays."""
+    if view.contrast:
+        return None
     curves = view.primary["design"].get("power")
     has_gains = any("gains" in c for s in view.scenarios for c in s["design"].get("power", []))
 
@@ -89,6 +96,8 @@ def decision_table(view: View) -> Table | None:
     boundary = view.primary["design"].get("boundary")
     if boundary is None:
         return None
+    if view.contrast:
+        return _critical_estimates(view)
     higher, reference = view.endpoint.better == "higher", alone(view)
     columns = [("Go" if view.no_go else "Success", boundary, "success", higher)]
     if view.no_go:
@@ -125,6 +134,19 @@ def decision_table(view: View) -> Table | None:
     )
 
 
+def _critical_estimates(view: View) -> Table | None:
+    higher = view.endpoint.better == "higher"
+    columns = [("Go" if view.no_go else "Success", "success", higher)]
+    columns += [("No-go", "no_go", not higher)] * bool(view.no_go)
+
+    def cells(scenario: Fitted) -> list[Cell]:
+        boundary = scenario["design"]["boundary"]
+        return [_region(view, boundary, key, None, above) for _, key, above in columns]
+
+    header = [f"{name} if the trial's estimate is" for name, *_ in columns]
+    return view.by_scenario("The verdict at each estimate", header, cells)
+
+
 def _region(view: View, boundary: Json, key: str, control: float | None, above: bool) -> str:
     """The treatment outcomes on one side of a boundary."""
     lowest, highest = boundary["treatment_range"]
@@ -133,7 +155,7 @@ def _region(view: View, boundary: Json, key: str, control: float | None, above: 
         if control is None
         else float(np.interp(control, boundary["control"], boundary[key]))
     )
-    if not view.counts_events:
+    if not view.counts_events and (lowest < edge < highest or not view.contrast):
         return f"{'Above' if above else 'Below'} {view.outcome.number(edge)}"
     if lowest < edge < highest:
         count = WHOLE.number(math.ceil(edge) if above else math.floor(edge))
@@ -150,7 +172,7 @@ def design_priors(view: View) -> Table | None:
     pairs = [(name, scenario) for name in found for scenario in view.scenarios]
     keys = {
         "assurance": "Assurance",
-        "average_type_one": "Average type I error",
+        "average_type_one": "Type I error" if view.contrast else "Average type I error",
         "true_given_success": "P(benefit | success)",
     }
     rows = [
@@ -184,7 +206,7 @@ def calibration(view: View) -> Table | None:
         found = scenario["design"]["calibration"]
         threshold = Num(wording.stated(found["threshold"])) if found["attained"] else NOTHING
         rows.append([name, threshold, chance(found["worst_type_one"], _alpha(view)), *powers])
-    header = ["Scenario", "Threshold", "Largest type I error", *power.header[2:]]
+    header = ["Scenario", "Threshold", _error_name(view), *power.header[2:]]
     table = Table(
         f"Calibrated thresholds, and success at an effect of {view.estimand.stated(effect)}",
         header,
@@ -202,7 +224,7 @@ def sample_size(view: View) -> Table | None:
     """The smallest trial with the target power."""
     extra: dict[str, Callable[[Json], Num]] = {
         "Power": lambda f: chance(f["power"]),
-        "Largest type I error": lambda f: chance(f["worst_type_one"], _alpha(view)),
+        _error_name(view): lambda f: chance(f["worst_type_one"], _alpha(view)),
     }
     if view.counts_events:
         extra["Power holds from"] = lambda found: Num(sizes_text(found["steady_from"]))
@@ -225,7 +247,7 @@ def sample_size_for_width(view: View) -> Table | None:
 def _sizes(
     view: View, target: str, caption: str, extra: Mapping[str, Callable[[Json], Num]]
 ) -> Table | None:
-    saving = view.reference is not None
+    saving, who = view.reference is not None, "Patients" if view.contrast else "Controls"
 
     def cells(scenario: Fitted) -> list[Cell] | None:
         found = scenario["design"].get("sample_size", {}).get(target)
@@ -235,5 +257,5 @@ def _sizes(
         return [Num(sizes_text(found["n"])), *saved, *(show(found) for show in extra.values())]
 
     return view.by_scenario(
-        caption, [sizes_header(view), *["Controls saved"] * saving, *extra], cells
+        caption, [sizes_header(view), *[f"{who} saved"] * saving, *extra], cells
     )

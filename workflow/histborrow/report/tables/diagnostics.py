@@ -28,6 +28,8 @@ def effective_sample_sizes(view: View) -> Table | None:
         ]
 
     caption = f"Effective sample sizes, in {view.primary['ess']['unit']}"
+    if view.primary["ess"]["borrowed_unit"] != view.primary["ess"]["unit"] and possible:
+        caption += "; the numbers borrowed are in patients"
     table = view.by_scenario(caption, [*measures.values(), *possible.values()], cells)
     reasons = {
         "nominal": "A method without a weight has no nominal size.",
@@ -74,8 +76,11 @@ def standardized_differences(view: View) -> Table | None:
         ]
         for study in view.data["historical"]
     ]
-    header = ["Source", scale.headed("Source's controls"), scale.headed("Trial's controls")]
-    note = f"Trial minus source, as a {view.endpoint.link_parameter}, over its standard error."
+    what = "estimate" if view.contrast else "controls"
+    header = ["Source", scale.headed(f"Source's {what}"), scale.headed(f"Trial's {what}")]
+    note = (
+        f"The trial's {view.endpoint.link_parameter} minus the source's, over its standard error."
+    )
     if view.control["events"] is not None:
         note += " Half an event is added to each count."
     return Table(
@@ -122,7 +127,7 @@ def vague_parts(view: View) -> Table | None:
     header = [
         "Vague part",
         f"Worth, {view.primary['ess']['unit']}",
-        f"Gains over half of the weight if the controls' {view.endpoint.outcome_noun} is",
+        f"Gains over half of the weight if the {view.terms.outcome} is",
     ]
     return view.by_scenario("What it takes to move each robust prior", header, cells)
 

@@ -44,7 +44,7 @@ def by_control(
     header = [
         "Scenario",
         _headed(view.estimand, "True effect"),
-        *(f"Control {view.parameter.stated(c, unit=view.parameter.unit == '%')}" for c in controls),
+        *(_control_header(view, control) for control in controls),
     ]
     table = Table(
         caption, header, rows, marked=[i for i, (_, s) in enumerate(pairs) if s is view.primary]
@@ -52,6 +52,12 @@ def by_control(
     shown = [effects[i] for i in thinned(len(effects), _MOST_EFFECTS)]
     columns = [0, 1, *(2 + j for j in thinned(len(controls), MOST_CONTROLS))]
     return table.printing([i for i, (effect, _) in enumerate(pairs) if effect in shown], columns)
+
+
+def _control_header(view: View, control: float | None) -> str:
+    if control is None:
+        return "Probability of success"
+    return f"Control {view.parameter.stated(control, unit=view.parameter.unit == '%')}"
 
 
 def true_effects(view: View) -> list[float]:
@@ -80,7 +86,7 @@ def success_probabilities(view: View) -> Table | None:
     assert design and view.plan.null_effect is not None
     table = by_control(
         view,
-        "Probability of success at each true effect and true control",
+        "Probability of success at each true effect" + " and true control" * (not view.contrast),
         lambda scenario, i: chance(scenario["operating"][i]["success"]),
         true_effects(view),
     )
@@ -133,9 +139,8 @@ def _by_truth(
     effects: Sequence[float],
 ) -> Table:
     """A row for each scenario and truth; the PDF prints those at `effects`."""
-    truths = [("control", "True control", view.parameter)] + [
-        ("effect", "True effect", view.estimand)
-    ] * bool(view.effect)
+    truths = [("control", "True control", view.parameter)] * (not view.contrast)
+    truths += [("effect", "True effect", view.estimand)] * bool(view.effect)
     entries = [(scenario, row) for scenario in view.scenarios for row in scenario["operating"]]
     rows = [
         [
@@ -211,7 +216,7 @@ def stopping(view: View) -> Table | None:
         ]
 
     header = [
-        "Expected size",
+        "Expected size" if view.endpoint.counts_patients else "Expected information, %",
         *ways.values(),
         *(f"{event.capitalize()} at look {k + 1}" for event, k in stops),
     ]
@@ -254,9 +259,9 @@ def accuracy(view: View) -> Table | None:
 
     curves = view.primary["design"].get("power")
     shown = curves[0]["effect"] if curves else true_effects(view)[0]
-    table = _by_truth(
-        view, "Accuracy of the estimates", [name for name, _ in columns.values()], cells, [shown]
-    )
+    header = [name for name, _ in columns.values()]
+    effects = _few_effects(view) if view.contrast else [shown]
+    table = _by_truth(view, "Accuracy of the estimates", header, cells, effects)
     unit = view.estimand.unit if not is_ratio else ""
     return noted(
         table,
@@ -266,7 +271,7 @@ def accuracy(view: View) -> Table | None:
         f"Coverage and expected width are those of the {view.target_noun}'s {view.level} CrI."
         if view.effect
         else "",
-        f"Borrowed is the expected number of {view.primary['ess']['unit']}."
+        f"Borrowed is the expected number of {view.primary['ess']['borrowed_unit']}."
         * ("borrowed" in columns),
         "All are for a trial that runs to its end."
         * bool(view.plan.design and view.plan.design.looks),

@@ -48,12 +48,13 @@ def looks(view: View) -> Table | None:
     rows = [
         [
             str(number),
-            Num(sizes_text(dict(look.n))),
+            Num(wording.stated(look.se) if look.se else sizes_text(dict(look.n))),
             *(Num(wording.stated(b)) if b else NOTHING for b in (look.futility, look.efficacy)),
         ]
         for number, look in enumerate(design.looks, 1)
     ]
-    header = ["Look", sizes_header(view), "Stop for futility below", "Stop for efficacy above"]
+    size = "Standard error" if view.contrast else sizes_header(view)
+    header = ["Look", size, "Stop for futility below", "Stop for efficacy above"]
     return Table(
         "Interim looks, with bounds on the predictive probability of success", header, rows
     )
@@ -70,7 +71,7 @@ def sizes_header(view: View) -> str:
     return "Patients, treatment + control" if both else "Patients"
 
 
-def scenarios(view: View) -> Table | None:
+def scenarios(view: BaseView) -> Table | None:
     """Every scenario's method and all its priors."""
 
     def cells(scenario: Fitted) -> list[str]:

@@ -23,7 +23,7 @@ def noting_gaps(table: Table | None, note: str = NO_MOMENT) -> Table | None:
 
 def prior_summaries(view: View) -> Table | None:
     """Each prior, and what it predicts."""
-    scale, n = view.parameter, view.primary["predictive"]["prior"]["n"]
+    scale, group = view.parameter, view.controls(view.primary["predictive"]["prior"])
 
     def cells(scenario: Fitted) -> list[Cell]:
         prior, predicted = scenario["prior"], scenario["predictive"]["prior"]
@@ -33,23 +33,24 @@ def prior_summaries(view: View) -> Table | None:
     header = [
         *map(scale.headed, ("Mean", "SD")),
         f"{scale.headed('Median')} ({view.level} CrI)",
-        f"Predicted {view.endpoint.outcome_noun} in {wording.counted(n, 'control')} ({view.level})",
+        f"Predicted {view.endpoint.outcome_noun} in {group} ({view.level})",
     ]
-    caption = f"Priors for the control {view.endpoint.parameter}, and prior predictive intervals"
+    caption = f"Priors for the {view.terms.parameter}, and prior predictive intervals"
     return noting_gaps(view.by_scenario(caption, header, cells))
 
 
 def induced_priors(view: View) -> Table | None:
     """What the priors say of the effect before any trial data."""
-    if view.effect is None:
+    if view.effect is None or (view.contrast and not view.criteria):
         return None
 
     def cells(scenario: Fitted) -> list[Cell]:
         chances = map(chance, scenario.get("prior_probabilities") or [])
-        return [view.estimand.estimate(scenario["prior_effect"]), *chances]
+        return [view.estimand.estimate(scenario.get("prior_effect") or scenario["prior"]), *chances]
 
     header = [view.target_header, *(f"Prior {name}" for name in view.chance_headers)]
-    return noting_gaps(view.by_scenario("The prior induced on the effect", header, cells))
+    caption = "The claim under each prior" if view.contrast else "The prior induced on the effect"
+    return noting_gaps(view.by_scenario(caption, header, cells))
 
 
 def quotable_mixtures(view: View) -> Table | None:
@@ -66,6 +67,7 @@ def quotable_mixtures(view: View) -> Table | None:
         return [text, Num(wording.probability(mixture["distance"], decimals=4))]
 
     caption = capitalized(f"{view.endpoint.family} mixtures that approximate the exact priors")
+    caption += f" of the {view.endpoint.link_parameter}" * view.contrast
     table = view.by_scenario(caption, ["Mixture", "Distance"], cells)
     if table:
         table.notes.append(

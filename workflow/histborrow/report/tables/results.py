@@ -16,9 +16,9 @@ _MOST_BESIDE_CONTROL = 3  # columns
 def _quantities(view: View) -> list[tuple[str, str, Scale]]:
     """The key, name and scale of each posterior."""
     parameter, scale = view.endpoint.parameter, view.parameter
-    found = [("control", scale.headed(f"Control {parameter}"), scale)]
+    arms: list[str] = [arm for arm in ("control", "treatment") if arm in view.primary.results]
+    found = [(arm, scale.headed(f"{arm.capitalize()} {parameter}"), scale) for arm in arms]
     if view.effect:
-        found.append(("treatment", scale.headed(f"Treatment {parameter}"), scale))
         found.append(("effect", view.estimand.headed(capitalized(view.effect.noun)), view.estimand))
     return found
 
@@ -92,20 +92,22 @@ def predictive_checks(view: View) -> Table | None:
     rows: list[list[Cell]] = []
     for arm in ("control", "treatment"):
         if predicted := view.primary["predictive"].get(arm):
-            group = view.data[arm]
+            group = getattr(view, arm)
             observed = view.outcome.number(view.observed(group))
             replicate = view.outcome.estimate(predicted)
             rows.append(
                 [
                     group["label"],
-                    WHOLE.number(group["n"]),
+                    *[WHOLE.number(group["n"])] * (not view.contrast),
                     observed,
                     replicate,
                     chance(predicted["p"]),
                 ]
             )
-    header = ["Arm", "Patients", "Observed", f"Predicted median ({view.level})", "Tail probability"]
-    caption = f"Posterior predictive checks of each arm's {view.endpoint.outcome_noun}"
+    header = ["Source"] if view.contrast else ["Arm", "Patients"]
+    header += ["Observed", f"Predicted median ({view.level})", "Tail probability"]
+    whose = "check of the trial's" if view.contrast else "checks of each arm's"
+    caption = f"Posterior predictive {whose} {view.endpoint.outcome_noun}"
     return noting_gaps(Table(caption, header, rows))
 
 
@@ -113,11 +115,11 @@ def scenario_results(view: View) -> Table | None:
     """All scenarios side by side."""
     scale = view.parameter
     with_control = (
-        view.effect is not None and len(view.result_header(view.primary)) <= _MOST_BESIDE_CONTROL
+        view.treatment is not None and len(view.result_header(view.primary)) <= _MOST_BESIDE_CONTROL
     )
 
     def cells(scenario: Fitted) -> list[Cell]:
-        control = [scale.estimate(scenario["control"])] * with_control
+        control = [scale.estimate(scenario[view.borrower])] * with_control
         return [*control, *view.result_cells(scenario[view.target], scenario)]
 
     control = f"{scale.headed('Control ' + view.endpoint.parameter)} ({view.level} CrI)"
