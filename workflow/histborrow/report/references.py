@@ -9,11 +9,15 @@ REFERENCES = {
     "medical device clinical trials. February 2010.",
     "fda2026": "US Food and Drug Administration. Use of Bayesian methodology in clinical trials "
     "of drug and biological products. Draft guidance, January 2026.",
+    "grambsch1994": "Grambsch PM, Therneau TM. Proportional hazards tests and diagnostics based on "
+    "weighted residuals. Biometrika 1994;81:515–526.",
     "hobbs2011": "Hobbs BP, Carlin BP, Mandrekar SJ, Sargent DJ. Hierarchical commensurate and "
     "power prior models for adaptive incorporation of historical information in clinical trials. "
     "Biometrics 2011;67:1047–1056.",
     "ibrahim2000": "Ibrahim JG, Chen MH. Power prior distributions for regression models. "
     "Stat Sci 2000;15:46–60.",
+    "kaplan1958": "Kaplan EL, Meier P. Nonparametric estimation from incomplete observations. "
+    "J Am Stat Assoc 1958;53:457–481.",
     "morita2008": "Morita S, Thall PF, Müller P. Determining the effective sample size of a "
     "parametric prior. Biometrics 2008;64:595–602.",
     "neuenschwander2010": "Neuenschwander B, Capkun-Niggli G, Branson M, Spiegelhalter DJ. "
