@@ -1,0 +1,70 @@
+"""Dose-finding trials of efficacy and toxicity together. The functions are those of `Family`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from histborrow.files import Json
+
+if TYPE_CHECKING:
+    from histborrow.plan.common import BasePlan, Problems
+
+
+def plan_model() -> type[BasePlan]:
+    from histborrow.joint.plan import Plan
+
+    return Plan
+
+
+def problems(plan: BasePlan) -> Problems:
+    from histborrow.joint.checks import plan_problems
+    from histborrow.joint.plan import Plan
+
+    assert isinstance(plan, Plan)
+    return plan_problems(plan)
+
+
+def ingest(ingestion: Json, contents: Mapping[str, bytes]) -> Json:
+    from histborrow.joint.harmonize import harmonize
+    from histborrow.joint.plan import Ingestion
+
+    return harmonize(Ingestion.model_validate(ingestion), contents).model_dump()
+
+
+def data_problems(plan: BasePlan, data: Json) -> Problems:
+    from histborrow.joint import checks
+    from histborrow.joint.data import DoseData
+    from histborrow.joint.plan import Plan
+
+    assert isinstance(plan, Plan)
+    return checks.data_problems(plan, DoseData.model_validate(data))
+
+
+def fit(name: str, analysis: Json, data: Json, plan_file: str) -> Json:
+    from histborrow.joint.checks import analysis_problems
+    from histborrow.joint.data import DoseData
+    from histborrow.joint.plan import Analysis
+    from histborrow.joint.scenario import fit_scenario
+    from histborrow.plan.refusal import refusal
+
+    spec, doses = Analysis.model_validate(analysis), DoseData.model_validate(data)
+    if found := list(analysis_problems(name, spec, doses)):
+        raise refusal(plan_file, found)
+    return fit_scenario(spec, doses)
+
+
+def collect(plan: Json, data: Json, fits: Sequence[Json], provenance: Json) -> Json:
+    from histborrow.joint.data import DoseData
+    from histborrow.joint.description import describe
+    from histborrow.joint.plan import Plan
+    from histborrow.plan.refusal import refusal
+    from histborrow.results import document
+
+    spec = Plan.model_validate(plan)
+    if found := list(data_problems(spec, data)):
+        raise refusal(provenance["plan_file"], found)
+    scenarios = dict(zip(spec.all_scenarios, fits, strict=True))
+    return document(
+        spec, provenance, describe(DoseData.model_validate(data), spec.level), scenarios
+    )

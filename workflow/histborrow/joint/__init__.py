@@ -1,0 +1,1 @@
+"""Efficacy and toxicity together, by dose. docs/joint.md has the mathematics."""

@@ -1,0 +1,199 @@
+"""Batches of distributions of the four cells, from which every prior and posterior is mixed.
+
+The last axis of a result runs over the batch. A `subset` marks cells with 1, as a margin does.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import scipy
+
+from histborrow.distributions.sampling_models import log_logistic_kernel
+from histborrow.distributions.shape import Shape
+from histborrow.joint.cells import ASSOCIATION
+from histborrow.numerics.arrays import Array, log_sum
+from histborrow.numerics.density import Densities
+
+_STIRLING = 1000.0
+
+
+class Components(ABC):
+    """What the analysis asks of a batch."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def take(self, index: Array | slice) -> Self:
+        """Some of the batch."""
+
+    @abstractmethod
+    def log_evidence(self, tables: Array) -> Array:
+        """The mean of ∏ p^count, which is a table's probability but for its number of orders."""
+
+    @abstractmethod
+    def after(self, tables: Array) -> Self:
+        """The posteriors. The leading axes of `tables` become leading axes of all results."""
+
+    @abstractmethod
+    def mean(self, scores: Array) -> Array:
+        """The mean of scores · p."""
+
+    @abstractmethod
+    def variance(self, subset: Array) -> Array:
+        """Of the probability of the subset."""
+
+    @abstractmethod
+    def below(self, subset: Array, x: Array | float) -> Array:
+        """P(the probability of the subset ≤ x)."""
+
+    @abstractmethod
+    def log_odds_ratio_moments(self) -> tuple[Array, Array]:
+        """Mean and variance."""
+
+    @abstractmethod
+    def log_odds_ratio_below(self, x: Array) -> Array:
+        """The distribution function, with a line for each x."""
+
+    @abstractmethod
+    def draw(self, generator: np.random.Generator, index: Array) -> Array:
+        """Cell probabilities from each of these members."""
+
+
+def log_power_mean(shapes: Array, counts: Array) -> Array:
+    """The log of the mean of ∏ p^count under a Dirichlet distribution, along the last axis."""
+    total = _log_rising(shapes.sum(axis=-1), counts.sum(axis=-1))
+    return np.asarray(_log_rising(shapes, counts).sum(axis=-1) - total)
+
+
+def _log_rising(a: Array, count: Array) -> Array:
+    """log Γ(a + count) - log Γ(a), without the cancellation that a large history would cause."""
+    direct: Array = scipy.special.gammaln(a + count) - scipy.special.gammaln(a)
+    if a.max() < _STIRLING:
+        return direct
+    series: Array = count * (np.log(a + count) - 1) + (a - 0.5) * np.log1p(count / a)
+    return np.where(a < _STIRLING, direct, series - count / (12 * a * (a + count)))
+
+
+@dataclass(frozen=True, eq=False)
+class Dirichlets(Components):
+    """`shapes` has a line of four for each member."""
+
+    shapes: Array
+
+    def __len__(self) -> int:
+        return int(self.shapes.shape[-2])
+
+    def take(self, index: Array | slice) -> Self:
+        return replace(self, shapes=self.shapes[index])
+
+    def log_evidence(self, tables: Array) -> Array:
+        return log_power_mean(self.shapes, tables[..., None, :])
+
+    def after(self, tables: Array) -> Self:
+        return replace(self, shapes=self.shapes + tables[..., None, :])
+
+    def mean(self, scores: Array) -> Array:
+        return np.asarray(self.shapes @ scores / self.shapes.sum(axis=-1))
+
+    def variance(self, subset: Array) -> Array:
+        return np.asarray(
+            self.mean(subset) * self.mean(1 - subset) / (self.shapes.sum(axis=-1) + 1)
+        )
+
+    def below(self, subset: Array, x: Array | float) -> Array:
+        return np.asarray(
+            scipy.special.betainc(self.shapes @ subset, self.shapes @ (1 - subset), x)
+        )
+
+    def log_odds_ratio_moments(self) -> tuple[Array, Array]:
+        variance = scipy.special.polygamma(1, self.shapes).sum(axis=-1)
+        return scipy.special.digamma(self.shapes) @ ASSOCIATION, variance
+
+    def log_odds_ratio_below(self, x: Array) -> Array:
+        without, with_toxicity = self._efficacy_log_odds
+        members, limits = np.tile(np.arange(len(self)), len(x)), np.repeat(x, len(self))
+        below = without.expect(
+            lambda i, odds: with_toxicity.cdf(members[i], limits[i, None] + odds), members
+        )
+        return below.reshape(len(x), -1)
+
+    @cached_property
+    def _efficacy_log_odds(self) -> list[Densities]:
+        """Among patients without toxicity and with it. The two are independent."""
+        return [_logit_betas(self.shapes[:, no + 1], self.shapes[:, no]) for no in (0, 2)]
+
+    def draw(self, generator: np.random.Generator, index: Array) -> Array:
+        return draw_dirichlet(generator, self.shapes[index])
+
+
+def draw_dirichlet(generator: np.random.Generator, shapes: Array) -> Array:
+    """One draw for each line. It works in logs, since a gamma of tiny shape underflows."""
+    logs = np.log(generator.gamma(shapes + 1)) - generator.exponential(size=shapes.shape) / shapes
+    return np.asarray(scipy.special.softmax(logs, axis=-1))
+
+
+def _logit_betas(a: Array, b: Array) -> Densities:
+    return Densities.from_log(
+        lambda rows, theta: log_logistic_kernel(a[rows, None], b[rows, None], theta),
+        Shape(np.log(a / b), np.sqrt(1 / a + 1 / b)).breaks(),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Points(Components):
+    """Each member is a few draws. `log_cells` is indexed by member, draw and cell."""
+
+    log_cells: Array
+    weights: Array | None = None  # of the draws within each member, once there are data
+
+    def __len__(self) -> int:
+        return len(self.log_cells)
+
+    @cached_property
+    def _cells(self) -> Array:
+        return np.asarray(np.exp(self.log_cells))
+
+    def _average(self, values: Array) -> Array:
+        if self.weights is None:
+            return np.asarray(values.mean(axis=-1))
+        return np.asarray(np.einsum("...km,km->...k", self.weights, values))
+
+    def _log_likelihood(self, tables: Array) -> Array:
+        return np.asarray(np.tensordot(tables, self.log_cells, axes=(-1, -1)))
+
+    def take(self, index: Array | slice) -> Self:
+        return replace(self, log_cells=self.log_cells[index])
+
+    def log_evidence(self, tables: Array) -> Array:
+        terms = self._log_likelihood(tables)
+        count = terms.shape[-1]
+        return np.asarray(terms[..., 0] if count == 1 else log_sum(terms) - np.log(count))
+
+    def after(self, tables: Array) -> Self:
+        if self.log_cells.shape[1] == 1:
+            return self
+        return replace(self, weights=scipy.special.softmax(self._log_likelihood(tables), axis=-1))
+
+    def mean(self, scores: Array) -> Array:
+        return self._average(self._cells @ scores)
+
+    def variance(self, subset: Array) -> Array:
+        return np.maximum(self._average((self._cells @ subset) ** 2) - self.mean(subset) ** 2, 0.0)
+
+    def below(self, subset: Array, x: Array | float) -> Array:
+        return self._average(1.0 * (self._cells @ subset <= np.asarray(x)[..., None]))
+
+    def log_odds_ratio_moments(self) -> tuple[Array, Array]:
+        values = self.log_cells @ ASSOCIATION
+        return values.mean(axis=-1), values.var(axis=-1)
+
+    def log_odds_ratio_below(self, x: Array) -> Array:
+        return self._average(self.log_cells @ ASSOCIATION <= x[:, None, None])
+
+    def draw(self, generator: np.random.Generator, index: Array) -> Array:
+        draws = generator.integers(self.log_cells.shape[1], size=len(index))
+        return np.asarray(self._cells[index, draws])

@@ -1,0 +1,128 @@
+"""The priors that keep a Dirichlet form: none, power and normalized power, each robust or not."""
+
+import numpy as np
+import scipy
+
+from histborrow.distributions.conjugate import Beta
+from histborrow.distributions.summary import Summary, as_summary, interval_levels
+from histborrow.joint.belief import Belief, Dose
+from histborrow.joint.components import Components, Dirichlets
+from histborrow.joint.data import DoseData
+from histborrow.joint.methods import NormalizedPower, Power
+from histborrow.joint.plan import Analysis
+from histborrow.joint.priors import CellPrior, Robust
+from histborrow.joint.split import Split
+from histborrow.labels import label_key
+from histborrow.numerics.arrays import Array, vector
+from histborrow.numerics.density import Densities
+from histborrow.numerics.precision import tolerance
+from histborrow.numerics.roots import solve_increasing
+from histborrow.numerics.rules import gauss_rule
+
+_BY_TOXICITY = np.array([[0, 1], [2, 3]])
+
+
+def dirichlet(prior: CellPrior) -> Dirichlets:
+    """A stated prior, as a batch of one."""
+    return Dirichlets(np.array([prior.dirichlet]))
+
+
+def robustified(informative: Components, robust: Robust | None) -> Dose:
+    """One dose's prior in full."""
+    if robust is None:
+        return Dose(informative)
+    return Dose(informative, dirichlet(robust.prior), robust.vague_weight)
+
+
+def prior(analysis: Analysis, data: DoseData) -> Belief:
+    """Before any trial data."""
+    return posterior(analysis, data, np.zeros_like(data.counts))
+
+
+def posterior(analysis: Analysis, data: DoseData, counts: Array) -> Belief:
+    """Given these counts by dose and cell."""
+    scenario = analysis.scenario
+    if isinstance(scenario, NormalizedPower):
+        return LearnedWeight(analysis, data, counts).belief()
+    baseline = dirichlet(analysis.priors.cells)
+    parts = [
+        _split(baseline, *counted) for counted in zip(*discounted(analysis, data), strict=True)
+    ]
+    return Belief(np.ones(1), [robustified(part, scenario.robust) for part in parts]).given(counts)
+
+
+def discounted(analysis: Analysis, data: DoseData) -> tuple[Array, Array]:
+    """History by dose and cell, at its weight for efficacy and at its weight for toxicity."""
+    scenario = analysis.scenario
+    if not isinstance(scenario, Power):
+        return np.zeros_like(data.counts), np.zeros_like(data.counts)
+    if isinstance(scenario.weight, dict):
+        stated = {label_key(study): weight for study, weight in scenario.weight.items()}
+        weights = vector([stated[label_key(study)] for study in data.studies])
+    else:
+        weights = np.full(len(data.studies), scenario.weight)
+    history, shares = np.tensordot(weights, data.matched, 1), scenario.outcome_weights
+    return (history * shares.efficacy, history * shares.toxicity) if shares else (history, history)
+
+
+def _split(baseline: Dirichlets, for_efficacy: Array, for_toxicity: Array) -> Components:
+    """Patients count in full at the smaller weight, and for one outcome alone at the rest."""
+    both = baseline.after(np.minimum(for_efficacy, for_toxicity))
+    extra = for_toxicity - for_efficacy
+    if not extra.any():
+        return both
+    pairs = _BY_TOXICITY if extra.sum() > 0 else _BY_TOXICITY.T
+    return Split(both.shapes, pairs, np.abs(extra)[pairs].sum(axis=1))
+
+
+class LearnedWeight:
+    """The one weight of a normalized power prior, given counts. It is integrated over its logit."""
+
+    def __init__(self, analysis: Analysis, data: DoseData, counts: Array) -> None:
+        assert isinstance(analysis.scenario, NormalizedPower)
+        self._analysis, self._history, self._counts = analysis, data.matched.sum(axis=0), counts
+        self._prior = Beta(*analysis.scenario.weight.beta)
+        # Below this weight the history adds less to a cell than the baseline prior has there.
+        self._least = min(*analysis.priors.cells.dirichlet, 1) / max(self._history.max(), 1.0)
+        breaks = [self._prior.shape.breaks()[0], np.arange(np.log(self._least) - 3, 6, 3)]
+        self._density = Densities.from_log(self._log_kernel, np.concatenate(breaks)[None])
+
+    def _doses(self, weights: Array) -> list[Dose]:
+        baseline, robust = (
+            vector(self._analysis.priors.cells.dirichlet),
+            self._analysis.scenario.robust,
+        )
+        return [
+            robustified(
+                Dirichlets(baseline + np.outer(weights if cells.any() else 0, cells)), robust
+            )
+            for cells in self._history
+        ]
+
+    def _log_kernel(self, _: Array, logits: Array) -> Array:
+        flat = logits.ravel()
+        doses = zip(self._doses(scipy.special.expit(flat)), self._counts, strict=True)
+        evidence = sum(dose.given(table)[0] for dose, table in doses)
+        return np.asarray((self._prior.log_density(flat) + evidence).reshape(logits.shape))
+
+    def _points(self) -> tuple[Array, Array]:
+        return scipy.special.expit(self._density.panels.nodes.ravel()), self._density.masses.ravel()
+
+    def belief(self) -> Belief:
+        """On a Gauss rule in log(weight + least), in which every result is smooth."""
+        weights, masses = self._points()
+        count = round(-np.log10(tolerance()) * (2.5 - np.log(self._least) / 8))
+        nodes, masses = gauss_rule(np.log1p(weights / self._least), masses, count)
+        doses = zip(self._doses(self._least * np.expm1(nodes)), self._counts, strict=True)
+        return Belief(masses / masses.sum(), [dose.given(table)[1] for dose, table in doses])
+
+    def summary(self) -> Summary:
+        """Of the weight."""
+        weights, masses = self._points()
+        mean, levels = float(masses @ weights), interval_levels(self._analysis.level)
+        logits = solve_increasing(
+            lambda i, x: self._density.cdf(np.zeros(1, int), x[None])[0] - levels[i],
+            self._density.rough_quantiles(levels),
+            np.full(3, 0.1),
+        )
+        return as_summary(mean, float(masses @ (weights - mean) ** 2), scipy.special.expit(logits))

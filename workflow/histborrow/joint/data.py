@@ -1,0 +1,76 @@
+"""Harmonized data: the four cells of each study at each dose."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from histborrow.data.groups import FileAccount, Record
+from histborrow.labels import among
+from histborrow.numerics.arrays import Array
+
+
+class TrialDose(Record):
+    """One of the trial's doses. A planned dose that has no patients yet has zeros."""
+
+    label: str
+    value: float
+    n: int
+    cells: list[int]
+
+
+class HistoricalDose(Record):
+    """One dose of one study. Its cells need not be whole, since patients may carry weights."""
+
+    label: str
+    value: float | None
+    cells: list[float]
+    matches: str | None  # the trial's dose that it informs
+    mapped: bool  # whether the plan's mapping says so
+
+
+class Study(Record):
+    """A historical study."""
+
+    label: str
+    year: float | None
+    doses: list[HistoricalDose]
+
+
+class DoseData(Record):
+    """Everything that the analysis knows of the data. Doses are in order of value."""
+
+    doses: list[TrialDose]
+    historical: list[Study]
+    year: float | None = None
+    files: list[FileAccount] = []
+
+    @property
+    def labels(self) -> list[str]:
+        """Of the trial's doses."""
+        return [dose.label for dose in self.doses]
+
+    @property
+    def studies(self) -> list[str]:
+        """The names of the historical studies."""
+        return [study.label for study in self.historical]
+
+    @property
+    def counts(self) -> Array:
+        """The trial's patients, by dose and cell."""
+        return np.array([dose.cells for dose in self.doses], dtype=float)
+
+    @property
+    def matched(self) -> Array:
+        """Historical patients at the trial's doses, by study, dose and cell."""
+        position = {label: index for index, label in enumerate(self.labels)}
+        counts = np.zeros((len(self.historical), len(self.doses), 4))
+        for index, study in enumerate(self.historical):
+            for dose in study.doses:
+                if dose.matches is not None:
+                    counts[index, position[dose.matches]] += dose.cells
+        return counts
+
+    def only(self, studies: Sequence[str]) -> "DoseData":
+        """With some of the historical studies."""
+        kept = [study for study in self.historical if among(study.label, studies)]
+        return self.model_copy(update={"historical": kept})

@@ -1,0 +1,81 @@
+"""What a scenario's results are made from, whether it is integrated or sampled."""
+
+from typing import Protocol
+
+from histborrow.files import Json
+from histborrow.joint import conjugate, sensitivity
+from histborrow.joint.belief import Belief
+from histborrow.joint.data import DoseData
+from histborrow.joint.hierarchy import modelled_doses
+from histborrow.joint.methods import Hierarchical, NormalizedPower, Power
+from histborrow.joint.plan import Analysis
+from histborrow.joint.rule import Judgement, Rule
+
+
+class Fit(Protocol):
+    """One scenario on its data."""
+
+    def prior(self, size: int = 0) -> Belief | None:
+        """Before the trial. A sampled one has more draws at each size, and then is None."""
+
+    def posterior(self) -> Belief:
+        """After it."""
+
+    def hyperparameters(self) -> Json:
+        """Summaries of whatever is learned of the weight or tau."""
+
+    def sampling(self) -> Json:
+        """Monte Carlo errors and diagnostics, if there are any."""
+
+    def curves(self) -> dict[str, Json]:
+        """The decision along each parameter that sets the borrowing."""
+
+    def left_out(self) -> dict[str, Judgement]:
+        """The decision without each historical study."""
+
+
+class ExactFit:
+    """A conjugate scenario, computed afresh at the tolerance in force. See `Fit`."""
+
+    def __init__(self, analysis: Analysis, data: DoseData) -> None:
+        self._analysis, self._data = analysis, data
+
+    def prior(self, size: int = 0) -> Belief:
+        return conjugate.prior(self._analysis, self._data)
+
+    def posterior(self) -> Belief:
+        return conjugate.posterior(self._analysis, self._data, self._data.counts)
+
+    def hyperparameters(self) -> Json:
+        if not isinstance(self._analysis.scenario, NormalizedPower):
+            return {}
+        counts = {"prior_weight": 0 * self._data.counts, "weight": self._data.counts}
+        return {
+            key: conjugate.LearnedWeight(self._analysis, self._data, seen).summary()
+            for key, seen in counts.items()
+        }
+
+    def sampling(self) -> Json:
+        return {}
+
+    def curves(self) -> dict[str, Json]:
+        return sensitivity.exact_curves(self._analysis, self._data)
+
+    def left_out(self) -> dict[str, Judgement]:
+        analysis, counts = self._analysis, self._data.counts
+        if not isinstance(analysis.scenario, Power | NormalizedPower):
+            return {}
+        return {
+            study: Rule(analysis).judge(conjugate.posterior(analysis, rest, counts), counts)
+            for study, rest in sensitivity.without_each(self._data).items()
+        }
+
+
+def fit_of(analysis: Analysis, data: DoseData) -> Fit:
+    """A hierarchical scenario with no dose to inform is the baseline prior, and so exact."""
+    scenario = analysis.scenario
+    if isinstance(scenario, Hierarchical) and len(modelled_doses(scenario, data)):
+        from histborrow.joint.sampled import SampledFit
+
+        return SampledFit(analysis, data)
+    return ExactFit(analysis, data)

@@ -1,0 +1,203 @@
+"""From rows to the four cells at each dose, and from historical doses to the trial's."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from histborrow.data.gather import MOST_PATIENTS, Gathered, gather, refuse_totals
+from histborrow.data.layout import Kind
+from histborrow.data.numbers import MISSING, read_numbers
+from histborrow.data.source import Rows
+from histborrow.errors import DataError
+from histborrow.joint.cells import CELLS
+from histborrow.joint.data import DoseData, HistoricalDose, Study, TrialDose
+from histborrow.joint.doses import DoseScale
+from histborrow.joint.plan import LAYOUTS, MOST_DOSES, Ingestion, Match
+from histborrow.labels import among, label_key, same_label
+from histborrow.numerics.arrays import Array
+
+_WITH_MARK = re.compile(r"[+-]?[0-9]+[,.][0-9]+")
+_TOTALS = ("total", "totals", "grand total", "sum", "subtotal", "all", "all doses", "overall")
+
+
+@dataclass
+class _Tally:
+    """The patients of one study at one dose."""
+
+    label: str
+    place: str  # where it is first found
+    cells: Array
+
+
+_Tallies = dict[Decimal | str, _Tally]
+
+
+def harmonize(spec: Ingestion, contents: Mapping[str, bytes]) -> DoseData:
+    """The study's data, from the content of each path."""
+    rows = gather(spec.model_copy(update={"scramble": False}), LAYOUTS, None, contents)
+    trial = rows.current.get("trial")
+    current = _tallies(trial) if trial else {}
+    if trial and spec.scramble:
+        _deal_again(list(current.values()))
+    for label in spec.planned:
+        current.setdefault(label_key(label), _Tally(label, "The plan's design.n", np.zeros(4)))
+    scale = DoseScale(spec.doses.values, [tally.label for tally in current.values()])
+    doses = _in_order(list(current.values()), scale)
+    tallies = [_tallies(study) for study in rows.historical]
+    refuse_totals(rows.historical, [sum(t.cells.sum() for t in s.values()) for s in tallies])
+    if len({key for study in tallies for key in study}) > MOST_DOSES:
+        raise rows.historical[-1].refusal(_too_many("history"))
+    history = [
+        Study(
+            label=study.label,
+            year=_year(study),
+            doses=_matched(study.label, list(found.values()), doses, spec.doses.mapping, scale),
+        )
+        for study, found in zip(rows.historical, tallies, strict=True)
+    ]
+    return DoseData(doses=doses, historical=history, year=trial and _year(trial), files=rows.files)
+
+
+def _too_many(what: str) -> str:
+    return (
+        f"the {what} has more than {MOST_DOSES} doses, which is the limit. Check that the dose "
+        "column holds the dose assigned, not the amount received."
+    )
+
+
+def _year(group: Gathered) -> float | None:
+    years = group.frame.get("year")
+    return float(years.mean()) if years is not None and years.notna().any() else None
+
+
+def _tallies(group: Gathered) -> _Tallies:
+    found: _Tallies = {}
+    for rows, frame in group.pieces:
+        codes, spellings = pd.factorize(frame["dose"])
+        if len(spellings) > 4 * MOST_DOSES:
+            raise group.refusal(_too_many("file"))
+        counts = _count(rows, frame, codes)
+        first_rows = frame.index[np.unique(codes, return_index=True)[1]]
+        for label, row, cells in zip(
+            _labels(rows, frame.loc[first_rows]), first_rows, counts, strict=True
+        ):
+            place = f"{rows.sheet.path}, row {row}"
+            tally = found.setdefault(label_key(label), _Tally(label, place, np.zeros(4)))
+            if not rows.per_patient and tally.place != place:
+                raise rows.sheet.refusal(
+                    row, f"the dose {label} is given twice (first in {tally.place}). Keep one row."
+                )
+            tally.cells += cells
+            if tally.cells.sum() > MOST_PATIENTS:
+                raise rows.sheet.refusal(
+                    row, f"this is over the limit of {MOST_PATIENTS:,} patients."
+                )
+    return found
+
+
+def _count(rows: Rows, frame: pd.DataFrame, doses: Array) -> Array:
+    """Patients by dose and cell."""
+    counts = np.zeros((doses.max() + 1, 4))
+    if rows.per_patient:
+        cell = (frame["efficacy"] + 2 * frame["toxicity"]).to_numpy(dtype=int)
+        np.add.at(counts, (doses, cell), 1)
+    else:
+        np.add.at(counts, doses, frame[list(CELLS)].to_numpy())
+    return counts
+
+
+def _labels(rows: Rows, firsts: pd.DataFrame) -> list[str]:
+    """Each dose as it is spelt, except that a number gets a decimal point."""
+    labels = firsts["dose"].map(lambda text: " ".join(text.split()))
+    for row, label in zip(labels.index, labels, strict=True):
+        if label.casefold() in MISSING:
+            raise rows.sheet.refusal(
+                row, f"dose is '{label}'. Fill it in, or leave the row out with `where`."
+            )
+        if among(label.strip(" :"), _TOTALS):
+            raise rows.sheet.refusal(
+                row, f"'{label}' is a row of totals, not a dose. Remove it, or use `where`."
+            )
+    marked = labels[labels.str.fullmatch(_WITH_MARK)].to_frame("dose")
+    values = read_numbers(rows.sheet, marked, {"dose": Kind.NUMBER}, rows.source.decimal)["dose"]
+    for row, value in zip(marked.index, values, strict=True):
+        if not same_label(labels[row], f"{value:.15g}"):
+            labels[row] = f"{value:.15g}"
+    return list(labels)
+
+
+def _deal_again(tallies: Sequence[_Tally]) -> None:
+    """Patients go to doses at random. What is left depends only on the sizes and the totals."""
+    if sum(tally.cells.any() for tally in tallies) < 2:
+        raise DataError(
+            f"{tallies[0].place}: only patients from two or more doses can be scrambled. "
+            "Rehearse on a file of invented outcomes instead."
+        )
+    left = np.sum([tally.cells for tally in tallies], axis=0).astype(int)
+    generator = np.random.default_rng(left.sum())
+    for tally in sorted(tallies, key=lambda tally: tally.label):
+        tally.cells = generator.multivariate_hypergeometric(left, int(tally.cells.sum()))
+        left = left - tally.cells
+
+
+def _in_order(tallies: Sequence[_Tally], scale: DoseScale) -> list[TrialDose]:
+    if len(tallies) > MOST_DOSES:
+        raise DataError(f"{tallies[MOST_DOSES].place}: {_too_many('trial')}")
+    doses = []
+    for tally in tallies:
+        if (value := scale.value(tally.label)) is None:
+            raise DataError(
+                f"{tally.place}: the dose '{tally.label}' cannot be put in order with the others. "
+                "Write all doses as numbers in one unit, or give each its value under "
+                "`doses.values` in the plan."
+            )
+        doses.append((value, tally))
+    doses.sort(key=lambda pair: pair[0])
+    for (low, one), (high, other) in pairwise(doses):
+        if low == high:
+            raise DataError(
+                f"{other.place}: the doses '{one.label}' and '{other.label}' have the same value. "
+                "Spell one dose in one way, or give each its own value under `doses.values`."
+            )
+    return [
+        TrialDose(label=t.label, value=value, n=t.cells.sum(), cells=t.cells.tolist())
+        for value, t in doses
+    ]
+
+
+def _matched(
+    study: str,
+    tallies: Sequence[_Tally],
+    trial: Sequence[TrialDose],
+    mapping: Sequence[Match],
+    scale: DoseScale,
+) -> list[HistoricalDose]:
+    """A study's doses in order. The plan's mapping comes first, and then an equal value."""
+    by_label, by_value = {label_key(d.label): d for d in trial}, {d.value: d for d in trial}
+    # An entry that names the study comes later, and so overrides one for all studies.
+    entries = sorted(mapping, key=lambda entry: entry.study is not None)
+    targets = {
+        label_key(entry.historical): label_key(entry.current)
+        for entry in entries
+        if entry.study is None or same_label(entry.study, study)
+    }
+    doses = []
+    for tally in tallies:
+        key, value = label_key(tally.label), scale.value(tally.label)
+        equal = None if value is None else by_value.get(value)
+        match = by_label.get(targets[key]) if key in targets else equal
+        doses.append(
+            HistoricalDose(
+                label=tally.label,
+                value=value,
+                cells=tally.cells.tolist(),
+                matches=match and match.label,
+                mapped=key in targets,
+            )
+        )
+    return sorted(doses, key=lambda dose: (dose.value is None, dose.value, dose.label))

@@ -1,0 +1,80 @@
+"""The distribution of the four cells at one dose, and its summaries."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+from histborrow.distributions.summary import Summary, as_summary, finite, interval_levels
+from histborrow.files import Json
+from histborrow.joint.components import Components, Points
+from histborrow.numerics.arrays import Array, exp, unit
+from histborrow.numerics.roots import solve_increasing
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """Batches of components, each with its members' weights. All the weights sum to 1."""
+
+    parts: Sequence[tuple[Array, Components]]
+
+    @property
+    def sampled(self) -> bool:
+        """Whether it rests on draws."""
+        return any(isinstance(part, Points) for _, part in self.parts)
+
+    def _total(self, of: Callable[[Components], Array]) -> Array:
+        return np.asarray(sum(of(part) @ weights for weights, part in self.parts))
+
+    def _moments(self, of: Callable[[Components], tuple[Array, Array]]) -> tuple[float, float]:
+        found = [(weights, *of(part)) for weights, part in self.parts]
+        centre = sum(weights @ means for weights, means, _ in found)
+        spread = sum(w @ (variances + (means - centre) ** 2) for w, means, variances in found)
+        return float(centre), float(spread)
+
+    @property
+    def cells(self) -> Array:
+        """The means."""
+        return np.array([self.moments(cell)[0] for cell in np.eye(4)])
+
+    def moments(self, subset: Array) -> tuple[float, float]:
+        """The mean and variance of a subset's probability."""
+        return self._moments(lambda part: (part.mean(subset), part.variance(subset)))
+
+    def below(self, subset: Array, x: Array) -> Array:
+        """The distribution function of a subset's probability."""
+        return unit(self._total(lambda part: part.below(subset, x[:, None])))
+
+    def summary(self, subset: Array, level: float) -> Summary:
+        """Of a subset's probability."""
+        mean, variance = self.moments(subset)
+        rest = self.moments(1 - subset)[0]
+        logits = _quantiles(
+            lambda logit: self.below(subset, scipy.special.expit(logit)),
+            np.log(max(mean, 1e-300) / max(rest, 1e-300)),
+            min(variance**0.5 / max(mean * rest, 1e-300), 3.0),
+            level,
+        )
+        return as_summary(mean, variance, scipy.special.expit(logits))
+
+    def association(self, level: float) -> Json:
+        """The odds ratio of efficacy and toxicity. Only its log is sure to have moments."""
+        mean, variance = self._moments(lambda part: part.log_odds_ratio_moments())
+        logs = _quantiles(
+            lambda x: self._total(lambda part: part.log_odds_ratio_below(x)),
+            mean,
+            variance**0.5,
+            level,
+        )
+        ratios = [finite(ratio) if ratio else None for ratio in exp(logs)]
+        return {
+            "log_odds_ratio": as_summary(mean, variance, logs),
+            "odds_ratio": dict(zip(("median", "lower", "upper"), ratios, strict=True)),
+        }
+
+
+def _quantiles(cdf: Callable[[Array], Array], centre: float, scale: float, level: float) -> Array:
+    levels, scale = interval_levels(level), max(scale, 1e-12)
+    start = centre + scale * scipy.special.ndtri(levels)
+    return solve_increasing(lambda i, x: cdf(x) - levels[i], start, np.full(3, scale / 2))

@@ -1,0 +1,117 @@
+"""A Dirichlet distribution that has also seen patients of whom only one outcome is known.
+
+That outcome's probability m is then beta, as are the probabilities q0 and q1 of the other outcome
+among patients without and with it, and the three are independent.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+from histborrow.errors import NumericalError
+from histborrow.joint.components import Dirichlets, draw_dirichlet, log_power_mean
+from histborrow.numerics.arrays import Array, unit
+from histborrow.numerics.precision import tolerance
+
+_REACH = 2.75  # of the tanh-sinh rule, which leaves out 2e-11 of the mass at each end
+_MOST_HALVINGS = 9
+_BLOCK = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Split(Dirichlets):
+    """`pairs` lists the cells without the known outcome, then those with it."""
+
+    pairs: Array
+    extra: Array  # the patients without and with it
+
+    @property
+    def _within(self) -> Array:
+        """The shapes of q0 and q1, the second of each for having the other outcome."""
+        return np.asarray(self.shapes[..., self.pairs])
+
+    @property
+    def _margin(self) -> Array:
+        """The shapes of 1 - m and m."""
+        return np.asarray(self._within.sum(axis=-1) + self.extra)
+
+    def log_evidence(self, tables: Array) -> Array:
+        counts = tables[..., None, self.pairs]
+        within = log_power_mean(self._within, counts).sum(axis=-1)
+        return np.asarray(within + log_power_mean(self._margin, counts.sum(axis=-1)))
+
+    def _conditional_means(self, scores: Array) -> Array:
+        return np.asarray((self._within * scores[self.pairs]).sum(-1) / self._within.sum(-1))
+
+    def mean(self, scores: Array) -> Array:
+        shares = self._margin / self._margin.sum(axis=-1, keepdims=True)
+        return np.asarray((shares * self._conditional_means(scores)).sum(axis=-1))
+
+    def variance(self, subset: Array) -> Array:
+        margin, means = self._margin, self._conditional_means(subset)
+        size = margin.sum(axis=-1)
+        spread = margin.prod(axis=-1) / size**2 / (size + 1)
+        squares = (margin / size[..., None]) ** 2 + spread[..., None]
+        within = means * self._conditional_means(1 - subset) / (self._within.sum(axis=-1) + 1)
+        return np.asarray((squares * within).sum(-1) + spread * np.diff(means)[..., 0] ** 2)
+
+    def below(self, subset: Array, x: Array | float) -> Array:
+        marks = subset[self.pairs]
+        if (marks[:, 0] == marks[:, 1]).all():
+            margin = self._margin
+            return np.asarray(
+                scipy.special.betainc(margin @ marks[:, 0], margin @ (1 - marks[:, 0]), x)
+            )
+        # In each of the two groups, the subset's probability is Beta(inside, outside).
+        inside, outside = ((self._within * m).sum(axis=-1) for m in (marks, 1 - marks))
+        columns = np.broadcast_arrays(inside, outside, self._margin, np.asarray(x)[..., None])
+        found = _mixed_below(*(column.reshape(-1, 2) for column in columns))
+        return found.reshape(columns[0].shape[:-1])
+
+    def draw(self, generator: np.random.Generator, index: Array) -> Array:
+        margin = draw_dirichlet(generator, self._margin[index])
+        cells = np.empty((len(index), 4))
+        cells[:, self.pairs] = margin[..., None] * draw_dirichlet(generator, self._within[index])
+        return cells
+
+
+def _mixed_below(a: Array, b: Array, margin: Array, x: Array) -> Array:
+    """P((1 - m) q0 + m q1 ≤ x) for each line, where the q are Beta(a, b)."""
+    result, open_ = np.full(len(x), np.inf), np.arange(len(x))
+    for halving in range(_MOST_HALVINGS):
+        steps = np.linspace(-_REACH, _REACH, 8 * 2**halving + 1)
+        blocks = np.array_split(open_, min(len(open_), 1 + len(open_) * len(steps) ** 2 // _BLOCK))
+        finer = np.concatenate([_by_quadrants(a[i], b[i], margin[i], x[i], steps) for i in blocks])
+        # Halving the step about squares the error, so the gap far overstates the finer value's.
+        rough = np.abs(finer - result[open_]) > 100 * tolerance()
+        result[open_] = finer
+        if not len(open_ := open_[rough]):
+            return unit(result)
+    raise NumericalError("the probability of the more discounted outcome did not settle")
+
+
+def _by_quadrants(a: Array, b: Array, margin: Array, x: Array, steps: Array) -> Array:
+    """The event is certain if both q are below x, and a tail of m if only one is."""
+    levels = scipy.special.expit(np.pi * np.sinh(steps))
+    weights = levels * levels[::-1] * np.cosh(steps)
+    weights /= weights.sum()
+    lower = np.where(a > 0, scipy.special.betainc(a, b, x), 1.0)  # with a = 0, q is 0
+    under = x[..., None] - _quantiles(a, b, lower[..., None] * levels)
+    over = 1 - x[..., None] - _quantiles(b, a, (1 - lower)[..., None] * levels)
+    total = lower.prod(axis=-1)
+    for low, high in ((0, 1), (1, 0)):
+        chance = lower[:, low] * (1 - lower[:, high])
+        i = np.flatnonzero(chance > 1e-14)
+        gap, excess = np.maximum(under[i, low, :, None], 1e-300), np.maximum(over[i, high, None], 0)
+        share = margin[i, high, None, None], margin[i, low, None, None]
+        total[i] += chance[i] * (
+            scipy.special.betainc(*share, gap / (gap + excess)) @ weights @ weights
+        )
+    return np.asarray(total)
+
+
+def _quantiles(a: Array, b: Array, levels: Array) -> Array:
+    a, b = a[..., None], b[..., None]
+    found = scipy.special.betaincinv(a, b, np.maximum(levels, 1e-30))
+    return np.where(a * b > 0, found, a > 0)
