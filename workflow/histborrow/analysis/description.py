@@ -30,20 +30,21 @@ def describe(data: StudyData, endpoint: Endpoint, level: float) -> Json:
         scores = (control.centre - shape.centre) / np.hypot(control.scale, shape.scale)
         for study, score in zip(history, scores.tolist(), strict=True):
             study["standardized_difference"] = score
-    spread = _heterogeneity(shape.centre, shape.scale**2)
+    spread = heterogeneity(shape.centre, shape.scale**2)
     variances = shape.scale**2 + (spread["tau"] ** 2 if spread else 0.0)
     arms = {"control" if endpoint.has_arms else "trial": data.control, "treatment": data.treatment}
     return {
         "historical": history,
         **{arm: group and described([group])[0] for arm, group in arms.items()},
         "files": [account.model_dump() for account in data.files],
+        "population": data.population,
         "heterogeneity": spread,
-        "drift": _drift(field(data.historical, "year"), shape.centre, variances, level),
+        "drift": drift(field(data.historical, "year"), shape.centre, variances, level),
         "spread": _spread(data, endpoint) if isinstance(endpoint, Continuous) else None,
     }
 
 
-def _heterogeneity(estimates: Array, variances: Array) -> Json | None:
+def heterogeneity(estimates: Array, variances: Array) -> Json | None:
     """Cochran's Q, I² and the DerSimonian-Laird tau, on the link scale."""
     df, weights = len(estimates) - 1, 1 / variances
     if not df:
@@ -59,7 +60,7 @@ def _heterogeneity(estimates: Array, variances: Array) -> Json | None:
     }
 
 
-def _drift(years: Array, estimates: Array, variances: Array, level: float) -> Json | None:
+def drift(years: Array, estimates: Array, variances: Array, level: float) -> Json | None:
     """The slope of a random-effects regression on calendar year, on the link scale."""
     dated = ~np.isnan(years)
     if dated.sum() < 3 or not np.ptp(years[dated]):

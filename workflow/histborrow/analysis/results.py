@@ -1,7 +1,8 @@
 """results.json as a whole."""
 
 from histborrow.analysis.description import describe
-from histborrow.analysis.trial import control_group
+from histborrow.analysis.missing_outcomes import over_missing_outcomes
+from histborrow.analysis.trial import Trial, control_group
 from histborrow.data.groups import StudyData
 from histborrow.design.against_reference import add_comparisons, unreachable_targets
 from histborrow.files import Json
@@ -16,5 +17,9 @@ def collect(plan: Plan, data: StudyData, scenarios: dict[str, Json], provenance:
     if problems := [*evidence_problems(plan, data.studies), *unreachable_targets(plan, scenarios)]:
         raise refusal(provenance["plan_file"], problems)
     add_comparisons(plan, scenarios)
+    if any(arm and arm.missing for arm in (data.control, data.treatment)):
+        trial = Trial(plan.analysis(plan.primary), data)
+        found = over_missing_outcomes(trial, plan.missing.current)
+        scenarios[plan.primary]["missing_outcomes"] = found
     endpoint = plan.endpoint.measured_against(control_group(plan, data))
     return document(plan, provenance, describe(data, endpoint, plan.level), scenarios)

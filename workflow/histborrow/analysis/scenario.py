@@ -14,12 +14,17 @@ from histborrow.design.operating import operating_characteristics
 from histborrow.distributions.base import Distribution, Mixture
 from histborrow.distributions.summary import as_interval, summarize
 from histborrow.files import Json
+from histborrow.plan.covariates import Regression
 from histborrow.plan.schema import Analysis
 
 
 def fit_scenario(analysis: Analysis, data: StudyData) -> Json:
     """One scenario's results."""
-    trial = Trial(analysis, data)
+    trial, adjust = Trial(analysis, data), analysis.scenario.adjust
+    if isinstance(adjust, Regression) and analysis.stage != "design":
+        from histborrow.analysis.adjusted import fit_regression  # the sampler is slow to import
+
+        return fit_regression(trial, data.patients[adjust.key(analysis.scenario)])
     result = settled(lambda level: headline(Trial(analysis, data) if level else trial))
     result |= {"method": trial.scenario.method, "studies": trial.history.labels}
     sections = [before_the_trial, _learned, _quotation, _predictions, _outcomes, _curves]

@@ -26,22 +26,26 @@ def tipping_curves(trial: Trial) -> dict[str, Json]:
         values = np.concatenate([near_ends, np.linspace(0, 1, 21), 1 - near_ends])
         curves["vague_weight"] = _curve(trial, _by_vague_weight(trial), np.unique(values))
     if parameter := trial.scenario.tuning:
-        values = _tau_values(trial) if parameter == "tau" else _weight_values(trial)
+        values = tau_values(trial) if parameter == "tau" else _weight_values(trial)
         curves[parameter] = _curve(trial, _by_tuning(trial), values)
     return curves
 
 
 def _weight_values(trial: Trial) -> Array:
-    """A large history has its effect at weights near 1/n, so the grid is geometric there."""
     history = trial.history
     # Exposure can be in any unit, so the history is also measured against the baseline prior.
     against_baseline = ((history.baseline.shape.scale / history.likelihood.shape.scale) ** 2).sum()
-    start = min(0.01 / max(history.amounts.sum(), min(against_baseline, 1e4)), 1e-3)
+    return weight_values(max(history.amounts.sum(), min(against_baseline, 1e4)))
+
+
+def weight_values(total: float) -> Array:
+    """For a history of this size, which has its effect at weights near 1/total."""
+    start = min(0.01 / total, 1e-3)
     small = np.geomspace(start, 0.1, int(4 * np.log10(0.1 / start)))
     return np.unique(np.round(np.concatenate([small, np.linspace(0, 1, 21)]), 14))
 
 
-def _tau_values(trial: Trial) -> Array:
+def tau_values(trial: Trial) -> Array:
     """From near pooling to where the history is worth far less than the trial's controls."""
     group = trial.control_data or trial.treatment_data or trial.history.likelihood
     pooled = trial.history.likelihood.product(np.ones(len(trial.history.labels))).shape

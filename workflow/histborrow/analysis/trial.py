@@ -12,6 +12,7 @@ from histborrow.distributions.base import Distribution
 from histborrow.distributions.batch import Batch
 from histborrow.distributions.likelihood import Likelihood
 from histborrow.methods.base import History
+from histborrow.plan.covariates import Weighting
 from histborrow.plan.schema import Analysis, Specification
 
 
@@ -41,9 +42,18 @@ class Trial:
         return None if group is None else self.endpoint.likelihood([group])
 
     @cached_property
+    def historical(self) -> list[Group]:
+        """The studies, weighted to the trial's population if the scenario asks and there is one."""
+        adjust = self.scenario.adjust
+        if not isinstance(adjust, Weighting) or self.analysis.stage == "design":
+            return self.data.historical
+        weighted = self.data.population["weighting"][adjust.key(self.scenario)]
+        return [Group.model_validate(study["summary"]) for study in weighted["studies"]]
+
+    @cached_property
     def all_history(self) -> History:
         """Every historical study."""
-        groups, baseline = self.data.historical, self.analysis.baseline
+        groups, baseline = self.historical, self.analysis.baseline
         return History(
             [group.label for group in groups],
             self.endpoint.likelihood(groups),

@@ -1,5 +1,6 @@
 """Rows from all sources, gathered by study and by arm. Each family then summarizes them."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -7,19 +8,21 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 
+from histborrow.data.accounts import TOTALS, account, refuse_repeated_subjects
 from histborrow.data.groups import FileAccount
 from histborrow.data.layout import Layout
+from histborrow.data.missing import lacking, refuse_unruled, settled
 from histborrow.data.source import Rows, read_source
 from histborrow.errors import DataError, listing, suggestion
 from histborrow.files import sha256
 from histborrow.labels import among, label_key
+from histborrow.plan.missing import Rule
 from histborrow.plan.sources import Arms, Reading
 
 TRIAL = "This trial"  # the label of the current rows where there are no arms
 MOST_STUDIES = 500
 MOST_PATIENTS = 10**8
-_TOTALS = ("total", "totals", "grand total", "sum", "subtotal")
-_PERHAPS_TOTALS = ("all", "all studies", "overall", "pooled", "combined")
+_PERHAPS_TOTALS = re.compile(r"(all|overall|pooled|combined|(grand |sub-?)?totals?|sum)\b")
 
 
 @dataclass
@@ -28,6 +31,7 @@ class Gathered:
 
     label: str
     pieces: list[tuple[Rows, pd.DataFrame]] = field(default_factory=list)
+    missing: int = 0  # patients without an outcome; they are among the rows only as failures
 
     @property
     def per_patient(self) -> bool:
@@ -40,10 +44,15 @@ class Gathered:
         return pd.concat([piece for _, piece in self.pieces])
 
     @property
+    def size(self) -> int:
+        """The number of its rows."""
+        return sum(len(piece) for _, piece in self.pieces)
+
+    @property
     def place(self) -> str:
         """Where its first row is."""
         rows, frame = self.pieces[0]
-        return f"{rows.sheet.path}, row {frame.index[0]}"
+        return rows.sheet.place(frame.index[0])
 
     def refusal(self, problem: str) -> DataError:
         """A message about the group as a whole."""
@@ -69,16 +78,29 @@ def gather(
     gathered: dict[str, _Groups] = {"historical": {}, "current": {}}
     accounts, everyone = [], []
     for role, source in spec.sources:
-        rows = read_source(contents[source.path], source, layouts)
+        rows = read_source(contents, source, layouts, spec.covariates)
+        refuse_unruled(rows, role, spec.missing.rules.get(role))
         labels = _studies(rows, arms) if role == "historical" else _arms(rows, arms)
         if role == "current" and spec.scramble:
             labels = scrambled(rows, labels)
         names = [_gather(gathered[role], *piece, rows) for piece in _split(rows, labels)]
-        accounts.append(_account(role, rows, sha256(contents[source.path]), names))
+        accounts.append(account(spec, role, rows, sha256(contents[source.path]), names))
         everyone.append((role, rows))
-    _refuse_repeated_subjects(everyone)
+    refuse_repeated_subjects(everyone)
     current = _trial_arms(spec, arms, gathered["current"]) if gathered["current"] else {}
-    return StudyRows(list(gathered["historical"].values()), current, accounts)
+    return StudyRows(
+        [_complete(g, spec.missing.historical, "control") for g in gathered["historical"].values()],
+        {arm: _complete(group, spec.missing.current, arm) for arm, group in current.items()},
+        accounts,
+    )
+
+
+def _complete(group: Gathered, rule: Rule | None, arm: str) -> Gathered:
+    missing = sum(int(lacking(*piece).sum()) for piece in group.pieces)
+    pieces = settled(group.pieces, rule, arm) if missing else group.pieces
+    if not pieces:
+        raise group.refusal("every outcome is missing. Check `columns` and `where`.")
+    return Gathered(group.label, pieces, missing)
 
 
 def _studies(rows: Rows, arms: Arms | None) -> "pd.Series[str]":
@@ -153,9 +175,8 @@ def _gather(groups: _Groups, label: str, frame: pd.DataFrame, rows: Rows) -> str
     if not all(source.per_patient for source, _ in group.pieces):
         _refuse_repeated_summaries(group, label, rows)
     for earlier, piece in group.pieces[:-1]:
-        if earlier.sheet.path == rows.sheet.path and len(
-            twice := piece.index.intersection(frame.index)
-        ):
+        same_file = earlier.sheet.path == rows.sheet.path
+        if same_file and len(twice := piece.index.intersection(frame.index)):
             raise rows.sheet.refusal(twice[0], "two sources in the plan read this row. Keep one.")
     return group.label
 
@@ -196,44 +217,9 @@ def _trial_arms(spec: Reading, arms: Arms | None, groups: _Groups) -> dict[str, 
 def refuse_totals(studies: Sequence[Gathered], sizes: Sequence[float]) -> None:
     """A row of totals would count every patient twice."""
     for study, size in zip(studies, sizes, strict=True):
-        name = study.label.strip(" :")
-        if among(name, _TOTALS) or (among(name, _PERHAPS_TOTALS) and 2 * size == sum(sizes)):
+        name = study.label.strip(" :*").casefold()
+        if name in TOTALS or (_PERHAPS_TOTALS.match(name) and 2 * size == sum(sizes)):
             raise DataError(
                 f"{study.place}: '{study.label}' is a row of totals, not a study. Remove it, or "
                 "list the studies under `where`."
             )
-
-
-def _refuse_repeated_subjects(sources: list[tuple[str, Rows]]) -> None:
-    named = [(role, rows) for role, rows in sources if rows.per_patient and "subject" in rows.frame]
-    if not named:
-        return
-    subjects = pd.concat([rows.frame["subject"] for _, rows in named], keys=range(len(named)))
-    repeated = subjects.duplicated().to_numpy()
-    if not repeated.any():
-        return
-    subject = subjects.iloc[repeated.argmax()]
-    (one, first_row), (other, row) = subjects.index[np.asarray(subjects == subject)][:2]
-    if named[one][0] == named[other][0]:
-        cause = "appears twice", "Keep one row for each subject, with `where` on PARAMCD or visit."
-    else:
-        cause = "is in both the history and the trial", "A patient can be in only one of them."
-    raise named[other][1].sheet.refusal(
-        row,
-        f"the subject '{subject}' {cause[0]} (first in {named[one][1].sheet.path}, row "
-        f"{first_row}). {cause[1]} If these are different people, give them different identifiers.",
-    )
-
-
-def _account(role: str, rows: Rows, digest: str, groups: list[str]) -> FileAccount:
-    read, kept = len(rows.sheet.cells), len(rows.frame)
-    return FileAccount(
-        role=role,
-        path=rows.sheet.path,
-        sha256=digest,
-        layout="patients" if rows.per_patient else "summaries",
-        read=read,
-        filtered=read - kept,
-        analysed=kept,
-        groups=list(dict.fromkeys(groups)),
-    )

@@ -1,6 +1,10 @@
-"""Harmonized data: summaries only, so that no patient's row travels further."""
+"""Harmonized data: summaries, and the rows of patients only where a regression needs them."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from histborrow.files import Json
 
 
 class Record(BaseModel):
@@ -14,7 +18,9 @@ class Group(Record):
 
     label: str
     n: int = 0
-    events: int | None = None
+    missing: int = 0  # patients without an outcome; they are among the n only as failures
+    # Whole, unless the patients are weighted.
+    events: Annotated[int | float | None, Field(union_mode="left_to_right")] = None
     mean: float | None = None
     sd: float | None = None
     year: float | None = None
@@ -54,6 +60,8 @@ class StudyData(Record):
     control: Group | None = None  # for a contrast, the trial's estimate
     treatment: Group | None = None
     files: list[FileAccount] = []
+    population: Json = {}  # missing outcomes, the baseline table and the weighted studies
+    patients: Json = {}  # never to be copied into results.json
 
     @property
     def studies(self) -> list[str]:

@@ -4,10 +4,14 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
+from histborrow.covariates.prepare import prepare
+from histborrow.covariates.propensity import to_effective_size
 from histborrow.data.gather import MOST_PATIENTS, Gathered, gather, refuse_totals
 from histborrow.data.groups import Group, StudyData
-from histborrow.endpoints.base import Endpoint
+from histborrow.endpoints.base import Columns, Endpoint
 from histborrow.errors import DataError
+from histborrow.files import Json
+from histborrow.numerics.arrays import Array
 from histborrow.plan.schema import Ingestion
 from histborrow.plan.sources import DAYS
 
@@ -21,7 +25,26 @@ def harmonize(spec: Ingestion, contents: Mapping[str, bytes]) -> StudyData:
     refuse_totals(rows.historical, [group.n or -1 for group in history])
     names = [name.replace("trial", "control") for name in rows.current]
     arms = dict(zip(names, _study(list(rows.current.values()), endpoint, studies), strict=True))
-    return StudyData(historical=history, files=rows.files, **arms)
+    by_label = {group.label: group for group in history}
+
+    def outcomes(gathered: Gathered) -> Columns:
+        frame = _numbers(gathered, endpoint)
+        return {name: frame[name].to_numpy() for name in gathered.pieces[0][0].layout.outcomes}
+
+    def weighted(study: Gathered, weights: Array) -> Json:
+        columns, n = outcomes(study), round(to_effective_size(weights).sum())
+        scaled = to_effective_size(weights, columns.get("exposure"))
+        group = endpoint.weighted(by_label[study.label], columns, scaled).model_copy(
+            update={"n": n}
+        )
+        for problem in endpoint.problems(group, studies):
+            raise study.refusal(f"once it is weighted, {problem}")
+        return group.model_dump()
+
+    population, patients = prepare(spec, rows, weighted, outcomes)
+    return StudyData(
+        historical=history, files=rows.files, population=population, patients=patients, **arms
+    )
 
 
 def _study(arms: Sequence[Gathered], endpoint: Endpoint, studies: int) -> list[Group]:
@@ -58,7 +81,8 @@ def _group(
 ) -> Group:
     if found is not None:
         dated = "year" in frame and frame["year"].notna().any()
-        return found.model_copy(update={"year": float(frame["year"].mean())} if dated else {})
+        year = float(frame["year"].mean()) if dated else None
+        return found.model_copy(update={"year": year, "missing": gathered.missing})
     try:
         cells = {str(name): float(value) for name, value in frame.iloc[0].dropna().items()}
         return endpoint.read_summary(gathered.label, cells)

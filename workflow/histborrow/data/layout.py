@@ -25,6 +25,14 @@ class Layout:
     per_patient: bool = False
     optional: Mapping[str, Kind] = field(default_factory=dict)
     keys: Sequence[str] = ()  # the columns that tell apart a group's summary rows, as a dose does
+    failure: Mapping[str, float] = field(default_factory=dict)  # what a patient who failed has
+    shiftable: bool = False  # whether an amount can be added to a patient's outcome
+
+    @property
+    def outcomes(self) -> list[str]:
+        """The columns of a patient's outcome. Only these may be missing."""
+        measured = [name for name, kind in self.required.items() if kind is not Kind.LABEL]
+        return [name for name in measured if self.per_patient and name not in self.keys]
 
     @property
     def columns(self) -> dict[str, Kind]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,11 +13,14 @@ from histborrow.labels import NUMERIC
 from histborrow.numerics.arrays import Array
 
 LARGEST = 1e12
-MISSING = frozenset({"", ".", "na", "n/a", "nan", "null", "#n/a"})
+MISSING = frozenset({"", ".", "na", "n/a", "nan", "null", "#n/a", "<na>"})
+_SPECIAL_MISSING = re.compile(r"\.[a-z_]")  # SAS's .A to .Z
 _PLAIN = re.compile(NUMERIC)
 _TWO_MEANINGS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")  # 1,234: a fraction or thousands
 _GROUPED = r"[+-]?[1-9][0-9]{0,2}(?:[%s '’\u00a0\u202f][0-9]{3})+(?:[%s][0-9]+)?"
 _LOGICAL = {"true": 1.0, "false": 0.0}
+
+Spellings: TypeAlias = Mapping[str, "pd.Index[str]"]  # the distinct cells of each column
 
 
 def read_numbers(
@@ -24,29 +28,42 @@ def read_numbers(
 ) -> dict[str, Array]:
     """Each column as floats, with NaN for a missing value. `decimal` is the plan's stated mark."""
     factorized = {name: pd.factorize(cells[name]) for name in kinds}
-    spellings = {name: list(distinct) for name, (_, distinct) in factorized.items()}
+    spellings = {name: distinct for name, (_, distinct) in factorized.items()}
+    if sheet.decimal:
+        _refuse_doubtful_text(sheet, cells, spellings)
     mark = sheet.decimal or decimal or _decimal_mark(sheet, cells, spellings)
     columns = {}
     for name, kind in kinds.items():
-        values = np.array([_number(text, mark, kind) for text in spellings[name]])
+        values = _numbers(spellings[name], mark, kind)
         wrong = ~(np.isnan(values) | _fits(values, kind))[factorized[name][0]]
         if wrong.any():
-            row = cells.index[wrong.argmax()]
+            row = cells.index[int(wrong.argmax())]
             raise sheet.refusal(row, _misfit(name, str(cells[name][row]), kind, mark))
         columns[name] = values[factorized[name][0]]
     return columns
 
 
-def _decimal_mark(sheet: Sheet, cells: pd.DataFrame, spellings: Mapping[str, list[str]]) -> str:
+def _refuse_doubtful_text(sheet: Sheet, cells: pd.DataFrame, spellings: Spellings) -> None:
+    """Among typed cells, nothing says what a comma in a number stored as text means."""
+    for name, texts in spellings.items():
+        for text in texts[texts.str.fullmatch(r"[+-]?[0-9]+,[0-9]+")][:1]:
+            raise sheet.refusal(
+                (cells[name] == text).idxmax(),
+                f"{name} is the text '{text}', whose comma could mark decimals or thousands. "
+                "Store the column as numbers.",
+            )
+
+
+def _decimal_mark(sheet: Sheet, cells: pd.DataFrame, spellings: Spellings) -> str:
     """The mark of the first number that can be read in only one way."""
     doubtful = None
     for name, texts in spellings.items():
-        for text in texts:
+        for text in texts[texts.str.contains("[.,]")]:
             marks = [character for character in text if character in ".,"]
-            if marks and _TWO_MEANINGS.fullmatch(text):
+            if _TWO_MEANINGS.fullmatch(text):
                 usual = marks == ["."] and sheet.separator != ";"
                 doubtful = doubtful or (None if usual else (name, text))
-            elif marks and marks.count(marks[-1]) == 1 and any(map(str.isdigit, text)):
+            elif marks.count(marks[-1]) == 1 and any(map(str.isdigit, text)):
                 return marks[-1]
     if doubtful is None:
         return "."
@@ -58,12 +75,19 @@ def _decimal_mark(sheet: Sheet, cells: pd.DataFrame, spellings: Mapping[str, lis
     )
 
 
+def _numbers(texts: "pd.Index[str]", mark: str, kind: Kind) -> Array:
+    """Plain numbers all at once, and the rest one by one."""
+    plain = np.asarray(texts.str.fullmatch(NUMERIC.replace(r"\.", f"[{mark}]")), bool)
+    values = np.empty(len(texts))
+    values[plain] = texts[plain].str.replace(mark, ".").astype(float)
+    values[~plain] = [_number(text, mark, kind) for text in texts[~plain].tolist()]
+    return values
+
+
 def _number(text: str, mark: str, kind: Kind) -> float:
     """The value; NaN if it is missing, and inf if it is not a number."""
-    if mark == "." and _PLAIN.fullmatch(text):
-        return float(text)
     folded = text.casefold().replace("\N{MINUS SIGN}", "-")
-    if folded in MISSING:
+    if folded in MISSING or _SPECIAL_MISSING.fullmatch(folded):
         return np.nan
     if kind is Kind.INDICATOR and folded in _LOGICAL:
         return _LOGICAL[folded]
@@ -94,4 +118,6 @@ def _misfit(name: str, text: str, kind: Kind, mark: str) -> str:
     other = "," if mark == "." else "."
     if np.isfinite(_number(text, other, kind)) and not np.isfinite(_number(text, mark, kind)):
         return f"{start}, and this file's decimal mark is '{mark}'. Use one mark throughout."
+    if kind is Kind.INDICATOR:
+        return f"{start}. Correct the cell, or say what each value means under `values.{name}`."
     return f"{start}. Correct the cell."

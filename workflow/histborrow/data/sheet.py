@@ -1,6 +1,6 @@
 """The cells of a file, as text, and how its columns are found by name."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -69,6 +69,7 @@ class Sheet:
     cells: pd.DataFrame
     decimal: str | None  # the decimal mark, where the format leaves no doubt
     separator: str | None = None
+    joined: str | None = None  # the file of subjects, whose rows have negative numbers here
 
     def column(self, name: str, key: str) -> "pd.Series[str]":
         """A column that the plan's `key` names."""
@@ -77,9 +78,14 @@ class Sheet:
             raise DataError(f"{self.path}: there is no column '{name}', which {key} names. {hint}")
         return self.cells[name]
 
-    def refusal(self, row: object, problem: str) -> DataError:
+    def place(self, row: Hashable) -> str:
+        """Where a row is."""
+        number = int(str(row))
+        return f"{self.joined if number < 0 else self.path}, row {abs(number)}"
+
+    def refusal(self, row: Hashable, problem: str) -> DataError:
         """A message about one row."""
-        return DataError(f"{self.path}, row {row}: {problem}")
+        return DataError(f"{self.place(row)}: {problem}")
 
 
 def cells_of(

@@ -1,21 +1,25 @@
 """One source of the plan: its rows filtered, its columns renamed, and its cells checked."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
+from histborrow.data.coding import decode
 from histborrow.data.formats import read_sheet
 from histborrow.data.layout import Kind, Layout
 from histborrow.data.numbers import read_numbers
+from histborrow.data.selection import kept, matched
 from histborrow.data.sheet import Sheet, Wanted
-from histborrow.errors import DataError, listing, suggestion
-from histborrow.labels import label_key
+from histborrow.errors import DataError, listing
+from histborrow.numerics.arrays import Array
+from histborrow.plan.covariates import Covariates
 from histborrow.plan.sources import Source
+from histborrow.wording import counted
 
-_TEXT_COLUMNS = ("study", "arm", "subject")
-_YEAR = {"year": Kind.NUMBER}
+_COMMON = {"study": Kind.LABEL, "arm": Kind.LABEL, "subject": Kind.LABEL, "year": Kind.NUMBER}
+_KINDS = {"continuous": Kind.NUMBER, "categorical": Kind.LABEL}
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class Rows:
     frame: pd.DataFrame
     layout: Layout
     source: Source
+    spellings: dict[str, dict[str, list[str]]] = field(default_factory=dict)  # of coded columns
 
     @property
     def per_patient(self) -> bool:
@@ -33,23 +38,111 @@ class Rows:
         return self.layout.per_patient
 
 
-def read_source(content: bytes, source: Source, layouts: Sequence[Layout]) -> Rows:
-    """A source's rows."""
-    optional = [*_TEXT_COLUMNS, *_YEAR, *(name for layout in layouts for name in layout.optional)]
+def read_source(
+    contents: Mapping[str, bytes], source: Source, layouts: Sequence[Layout], covariates: Covariates
+) -> Rows:
+    """A source's rows. A patient's outcome and covariates may still be missing."""
+    layouts = [layout for layout in layouts if layout.per_patient or not source.join]
+    sheet, subjects, everything = _sheets(contents, source, layouts, covariates)
+    for name, theirs in source.columns.items():
+        everything.column(theirs, f"columns.{name}")
+    for name in source.where:
+        everything.column(name, "`where`")
+    layout = _layout_of(everything, source, layouts)
+    kinds = _COMMON | layout.columns
+    for name, covariate in covariates.items() if layout.per_patient else ():
+        everything.column(source.columns.get(name, name), "`covariates`")
+        kinds[name] = _KINDS[covariate.type]
+    for name in source.values:
+        if name not in layout.columns:
+            raise DataError(f"{sheet.path}: it has no {name} column for `values`. Remove that key.")
+    reader = _Cells(source, kinds, [*layout.outcomes, *covariates], list(layout.required))
+    if subjects is None:
+        frame = reader.read(sheet, np.flatnonzero(kept(sheet, source.where)), source.decimal)
+        return Rows(sheet, frame, layout, source, reader.spellings)
+    frame = _joined(sheet, subjects, reader)
+    return Rows(replace(sheet, joined=subjects.path), frame, layout, source, reader.spellings)
+
+
+def _sheets(
+    contents: Mapping[str, bytes], source: Source, layouts: Sequence[Layout], covariates: Covariates
+) -> tuple[Sheet, Sheet | None, Sheet]:
+    """The source's file, the joined file, and an empty sheet with the columns of both."""
+    optional = [*_COMMON, *covariates, *(name for layout in layouts for name in layout.optional)]
     wanted = Wanted(
         [[source.columns.get(name, name) for name in layout.required] for layout in layouts],
         [*(source.columns.get(name, name) for name in optional), *source.where],
     )
-    sheet = read_sheet(content, source, wanted)
-    for name, theirs in source.columns.items():
-        sheet.column(theirs, f"columns.{name}")
-    layout = _layout_of(sheet, source, layouts)
-    kinds = _YEAR | layout.columns
-    cells = _renamed(sheet, source, [*_TEXT_COLUMNS, *kinds]).loc[_kept(sheet, source)]
-    kinds = {name: kind for name, kind in kinds.items() if name in cells and kind != Kind.LABEL}
-    frame = cells.assign(**read_numbers(sheet, cells, kinds, source.decimal))
-    _refuse_empty_cells(sheet, frame, [name for name in layout.required if name in kinds])
-    return Rows(sheet, frame, layout, source)
+    if source.join is None:
+        sheet = read_sheet(contents[source.path], source, wanted)
+        return sheet, None, sheet
+    sheet, subjects = (
+        read_sheet(contents[file.path], file, Wanted([[key]], wanted.names))
+        for file, key in ((source, source.subject), (source.join, source.joined_by))
+    )
+    header, path = [*sheet.header, *subjects.header], f"{sheet.path} and {subjects.path}"
+    if not wanted.is_header(header):
+        raise wanted.missing_from(path, [header])
+    columns = sheet.cells.columns.union(subjects.cells.columns)
+    return sheet, subjects, Sheet(path, header, pd.DataFrame(columns=columns), None)
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """Turns a file's cells into checked values, under our names."""
+
+    source: Source
+    kinds: Mapping[str, Kind]
+    may_lack: Sequence[str]
+    required: Sequence[str]
+    spellings: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+
+    def read(self, sheet: Sheet, positions: Array, decimal: str | None) -> pd.DataFrame:
+        """Whichever of the columns this sheet has."""
+        cells = _renamed(sheet, self.source, list(self.kinds)).iloc[positions]
+        coded = {name: coding for name, coding in self.source.values.items() if name in cells}
+        numeric = {
+            name: kind
+            for name, kind in self.kinds.items()
+            if name in cells and name not in coded and kind is not Kind.LABEL
+        }
+        frame = cells.copy(deep=False)
+        for name, values in read_numbers(sheet, cells, numeric, decimal).items():
+            frame[name] = values
+        for name, coding in coded.items():
+            decoded = decode(sheet, cells[name], name, coding)
+            frame[name], self.spellings[name] = decoded.values, decoded.spellings
+        for name in frame.columns.difference(list(self.may_lack), sort=False):
+            if self.kinds[name] is Kind.LABEL:
+                _refuse_empty(sheet, name, frame[name].isin(["", "."]))
+            elif name in self.required:
+                _refuse_empty(sheet, name, frame[name].isna())
+        return frame
+
+
+def _joined(sheet: Sheet, subjects: Sheet, reader: _Cells) -> pd.DataFrame:
+    """The source's rows with their subjects' columns, and then the subjects who have no row."""
+    source = reader.source
+    assert source.join
+    rows = matched(sheet, subjects, source)
+    own = reader.read(sheet, rows.own, source.decimal)
+    subjects = replace(subjects, cells=subjects.cells.copy(deep=False))
+    subjects.cells[source.subject] = subjects.cells[source.joined_by]
+    theirs = reader.read(subjects, np.append(rows.partners, rows.absent), source.join.decimal)
+    added = theirs.iloc[: len(own)].drop(columns=own.columns, errors="ignore")
+    frame = pd.concat([own, added.set_axis(own.index)], axis=1)
+    absent = theirs.iloc[len(own) :]
+    if absent.empty:
+        return frame
+    for name in frame.columns.difference([*absent, *reader.may_lack]):
+        if reader.kinds[name] is Kind.LABEL or name in reader.required:
+            raise subjects.refusal(
+                absent.index[0],
+                f"this subject has no row kept in {sheet.path} ({counted(len(absent), 'subject')} "
+                f"in all), so the outcome is missing, and this file has no column to give their "
+                f"{name}. Name one under `columns.{name}`, or set `join.absent: ignore`.",
+            )
+    return pd.concat([frame, absent.set_axis(-absent.index)])
 
 
 def _layout_of(sheet: Sheet, source: Source, layouts: Sequence[Layout]) -> Layout:
@@ -87,34 +180,10 @@ def _renamed(sheet: Sheet, source: Source, names: list[str]) -> pd.DataFrame:
     return pd.DataFrame({name: sheet.cells[column] for name, column in present.items()})
 
 
-def _kept(sheet: Sheet, source: Source) -> "pd.Series[bool]":
-    """Which rows pass `where`. A value that matches nothing is most likely a typing error."""
-    if sheet.cells.empty:
-        raise DataError(f"{sheet.path}: there are no rows below the header. Add the data.")
-    keep = pd.Series(True, index=sheet.cells.index)
-    for name, values in source.where.items():
-        codes, distinct = pd.factorize(sheet.column(name, "`where`"))
-        present, asked = set(map(label_key, distinct)), set(map(label_key, values))
-        if absent := [value for value in values if label_key(value) not in present]:
-            raise DataError(
-                f"{sheet.path}: no row has {name} = '{absent[0]}', which `where` asks for. "
-                + suggestion(absent[0], distinct[:1000])
-            )
-        keep &= np.array([label_key(value) in asked for value in distinct])[codes]
-    if not keep.any():
-        raise DataError(
-            f"{sheet.path}: no row meets all the conditions of `where` "
-            f"({listing(source.where)}) at once. Loosen or correct one."
+def _refuse_empty(sheet: Sheet, name: str, empty: "pd.Series[bool]") -> None:
+    if empty.any():
+        others = f" (and {empty.sum() - 1:,} more)" if empty.sum() > 1 else ""
+        raise sheet.refusal(
+            empty.idxmax(),
+            f"{name} is empty{others}. Fill it in, or leave the row out with `where`.",
         )
-    return keep
-
-
-def _refuse_empty_cells(sheet: Sheet, frame: pd.DataFrame, required: Sequence[str]) -> None:
-    for name in frame:
-        empty = frame[name].isna() if name in required else frame[name] == ""
-        if empty.any():
-            others = f" (and {empty.sum() - 1:,} more)" if empty.sum() > 1 else ""
-            raise sheet.refusal(
-                empty.idxmax(),
-                f"{name} is empty{others}. Fill it in, or leave the row out with `where`.",
-            )

@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -64,7 +64,8 @@ def _rows(sheet: "CalamineSheet") -> Iterator[tuple[int, list[str]]]:
 
     if not sheet.height:
         return
-    for number, row in enumerate(sheet.iter_rows(preserve_errors=True), 1):
+    rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+    for number, row in enumerate(rows, 1):
         texts = [cell.value if isinstance(cell, CellError) else cell_text(cell) for cell in row]
         if any(texts):
             yield number, texts

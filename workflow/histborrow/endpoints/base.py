@@ -83,6 +83,10 @@ class Endpoint(Model):
         """One of them, for an endpoint whose groups share nothing."""
         raise NotImplementedError
 
+    def weighted(self, group: Group, patients: Columns, weights: Array) -> Group:
+        """The group, with each patient counting as their weight. The caller sets its n."""
+        raise NotImplementedError
+
     @abstractmethod
     def likelihood(self, groups: Sequence[Group]) -> Likelihood:
         """The groups' likelihoods for θ."""

@@ -37,8 +37,13 @@ class Binary(Endpoint):
     def layouts(self) -> Sequence[Layout]:
         return [
             Layout({"n": Kind.SIZE, "events": Kind.COUNT}),
-            Layout({"outcome": Kind.INDICATOR}, per_patient=True),
+            Layout({"outcome": Kind.INDICATOR}, per_patient=True, failure=self.failure),
         ]
+
+    @property
+    def failure(self) -> Mapping[str, float]:
+        """The worse outcome, if the plan says which is better."""
+        return {"outcome": float(self.better == "lower")} if self.better else {}
 
     @property
     def model_text(self) -> str:
@@ -46,6 +51,10 @@ class Binary(Endpoint):
 
     def summarize(self, label: str, patients: Columns) -> Group:
         return Group(label=label, n=len(patients["outcome"]), events=int(patients["outcome"].sum()))
+
+    def weighted(self, group: Group, patients: Columns, weights: Array) -> Group:
+        events = min(float(weights @ patients["outcome"]), round(weights.sum()))
+        return Group(label=group.label, events=events)
 
     def problems(self, group: Group, studies: int) -> Iterator[str]:
         if (group.events or 0) > group.n:

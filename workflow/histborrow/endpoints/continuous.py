@@ -49,7 +49,7 @@ class Continuous(Endpoint):
         mean, sd = {"n": Kind.SIZE, "mean": Kind.NUMBER}, {"sd": Kind.POSITIVE}
         return [
             Layout(mean, optional=sd) if self.sigma else Layout(mean | sd),
-            Layout({"outcome": Kind.NUMBER}, per_patient=True),
+            Layout({"outcome": Kind.NUMBER}, per_patient=True, shiftable=True),
         ]
 
     @property
@@ -71,6 +71,11 @@ class Continuous(Endpoint):
         far = (values < low - _FENCE * (high - low)) | (values > high + _FENCE * (high - low))
         skewness = float((((values - mean) / sd) ** 3).sum() * n / ((n - 1) * (n - 2)))
         return Group(label=label, n=n, mean=mean, sd=sd, skewness=skewness, outliers=int(far.sum()))
+
+    def weighted(self, group: Group, patients: Columns, weights: Array) -> Group:
+        mean = float(np.average(patients["outcome"], weights=weights))
+        variance = weights @ (patients["outcome"] - mean) ** 2 / (weights.sum() - 1)
+        return Group(label=group.label, mean=mean, sd=float(np.sqrt(variance)))
 
     def problems(self, group: Group, studies: int) -> Iterator[str]:
         if not self.sigma and (group.n < 2 or not group.sd):

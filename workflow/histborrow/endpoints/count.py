@@ -85,6 +85,11 @@ class Count(Endpoint):
         k, tail = estimate_dispersion(list(counts.values())) or (self.dispersion, None)
         return [self._group(label, rows, k, tail) for label, rows in counts.items()]
 
+    def weighted(self, group: Group, patients: Columns, weights: Array) -> Group:
+        rows = Counts(patients["events"], patients["exposure"], weights)
+        found = self._group(group.label, rows, group.dispersion, None)
+        return found.model_copy(update={"events": float(weights @ rows.events)})
+
     def _group(self, label: str, rows: Counts, k: float | None, tail: float | None) -> Group:
         exposure, rule = float(rows.patients @ rows.exposure), None
         if self.overdispersed and k and np.ptp(rows.exposure):

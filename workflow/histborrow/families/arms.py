@@ -86,6 +86,7 @@ def figures(results: Json) -> Drawings:
 
 def context(results: Json) -> Json:
     from histborrow.report import findings
+    from histborrow.report.patients import findings as patients
     from histborrow.report.view import View
 
     view = View(results)
@@ -94,6 +95,7 @@ def context(results: Json) -> Json:
     return {
         "view": view,
         "findings": findings,
+        "patients": patients,
         "synopsis": "synopsis" if view.analysed else "design-synopsis",
         "computation": "computation",
         "sections": ["plan", "data", "priors", "ess", *analysed, *operating, "conclusion"],

@@ -14,6 +14,7 @@ from histborrow.distributions.heterogeneity import TauPrior
 from histborrow.distributions.likelihood import Likelihood
 from histborrow.labels import among
 from histborrow.numerics.arrays import Array
+from histborrow.plan.covariates import AnyAdjustment
 from histborrow.plan.fields import Fraction, Label, Model, Name, OneOrMore, Prose
 from histborrow.plan.priors import Prior, Priors, Tau, TauDistribution
 from histborrow.wording import stated
@@ -60,6 +61,7 @@ class Scenario(Model):
     studies: Annotated[list[Label], Field(min_length=1), OneOrMore] | None = None
     priors: Priors | None = None
     robust: Robust | None = None
+    adjust: AnyAdjustment | None = None
 
     noun: ClassVar[str]  # the method's name in the report
     settings_in_name: ClassVar[int] = 0  # how many of its settings always follow that name

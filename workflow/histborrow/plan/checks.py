@@ -6,11 +6,13 @@ from histborrow.endpoints.count import Count
 from histborrow.errors import listing
 from histborrow.labels import same_label
 from histborrow.plan.common import Problems
+from histborrow.plan.covariates import Regression
 from histborrow.plan.design_checks import design_problems, interim_problems
 from histborrow.plan.ranges import effect_range, in_range
 from histborrow.plan.scenario_checks import scenario_problems, unknown_studies
 from histborrow.plan.schema import Analysis, Plan
 from histborrow.plan.source_checks import source_problems
+from histborrow.regression.patients import exact_fits
 
 
 def plan_problems(plan: Plan) -> Problems:
@@ -26,6 +28,10 @@ def analysis_problems(name: str, analysis: Analysis, data: StudyData) -> Problem
     for key, problem in scenario.problems(scenario.studies or data.studies):
         yield f"scenarios.{name}.{key}", problem
     yield from interim_problems(analysis, data)
+    adjust = scenario.adjust
+    rows = data.patients.get(adjust.key(scenario)) if adjust else None
+    if rows and isinstance(analysis.endpoint, Continuous):
+        yield from ((f"scenarios.{name}.adjust", problem) for problem in exact_fits(rows))
 
 
 def _arms(plan: Plan) -> Problems:
@@ -77,7 +83,17 @@ def _priors(plan: Plan) -> Problems:
 
 
 def _scenarios(plan: Plan) -> Problems:
-    return scenario_problems(plan, plan.scenarios)
+    yield from scenario_problems(plan, plan.scenarios)
+    overdispersed = isinstance(plan.endpoint, Count) and plan.endpoint.overdispersed
+    for name, scenario in plan.scenarios.items():
+        adjust = scenario.adjust
+        if isinstance(adjust, Regression) and overdispersed != (adjust.dispersion is not None):
+            yield (
+                f"scenarios.{name}.adjust.dispersion",
+                "A regression estimates the dispersion. Give its prior: `{half_normal: scale}`."
+                if overdispersed
+                else "Only a negative binomial count has a dispersion. Remove this key.",
+            )
 
 
 def _decision(plan: Plan) -> Problems:

@@ -6,7 +6,9 @@ from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Field
 
+from histborrow.plan.covariates import Covariates, Need, adjustment_of
 from histborrow.plan.fields import Label, Model, Probability, Prose
+from histborrow.plan.missing import Missing
 from histborrow.plan.prose import Estimand, EstimandAttributes, Evidence, Study
 from histborrow.plan.sources import Data, Reading, Source
 
@@ -42,6 +44,8 @@ class BasePlan(Staged):
     study: Study
     estimand: Estimand = EstimandAttributes()
     data: Data
+    missing: Missing = Missing()
+    covariates: Covariates = {}
     evidence: Evidence = Evidence()
     primary: Label
     conflict: Conflict | None = None
@@ -63,7 +67,17 @@ class BasePlan(Staged):
     @property
     def reading(self) -> Reading:
         """How the rows are to be read."""
-        return Reading(sources=self.sources)
+        adjusted = {} if self.stage == "design" else self.all_scenarios  # it takes the trial's rows
+        return Reading(
+            sources=self.sources,
+            missing=self.missing,
+            covariates=self.covariates,
+            adjustments={
+                adjust.key(scenario): Need.of(adjust, scenario, self.covariates)
+                for scenario in adjusted.values()
+                if (adjust := adjustment_of(scenario))
+            },
+        )
 
     @property
     @abstractmethod

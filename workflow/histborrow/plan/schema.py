@@ -16,6 +16,7 @@ from histborrow.plan.design import Design
 from histborrow.plan.fields import Label, Model, Size
 from histborrow.plan.priors import Prior, Priors
 from histborrow.plan.sources import Arms, Reading
+from histborrow.sampling.rule import Sampling
 
 
 class Prediction(Model):
@@ -34,6 +35,7 @@ class Specification(Staged):
     queries: Annotated[list[Query], Field(max_length=20)] = []
     prediction: Prediction | None = None
     design: Design | None = None
+    sampling: Sampling | None = None
 
     @property
     def effect(self) -> Effect | None:
@@ -102,7 +104,8 @@ class Plan(Specification, BasePlan):
     @property
     def ingestion(self) -> Ingestion:
         """How the data are to be read."""
-        endpoint = self.endpoint.model_copy(update={"better": None})
+        needed = "failure" in self.missing.rules.values()
+        endpoint = self.endpoint.model_copy(update={} if needed else {"better": None})
         return Ingestion(endpoint=endpoint, arms=self.arms, **dict(self.reading))
 
     def analysis(self, name: str) -> Analysis:

@@ -2,9 +2,13 @@
 
 from collections.abc import Sequence
 
-from histborrow.data.layout import Layout
+from histborrow.data.layout import Kind, Layout
 from histborrow.errors import suggestion
+from histborrow.labels import column_key
+from histborrow.plan.adjustment_checks import adjustment_problems
 from histborrow.plan.common import BasePlan, Problems
+from histborrow.plan.missing import ByArm, Shift
+from histborrow.plan.sources import Source
 
 
 def source_problems(
@@ -14,8 +18,24 @@ def source_problems(
     if plan.data.current is None and plan.stage != "design":
         yield "data.current", f"This key is required at the {plan.stage} stage."
     measured = [name for layout in layouts for name in layout.columns] + ["arm"] * has_arms
+    yield from _missing_problems(plan, layouts)
+    yield from adjustment_problems(plan)
+    for name in plan.covariates:
+        if column_key(name) in (*measured, "arm", "subject", "year", "study"):
+            yield (
+                f"covariates.{name}",
+                "This is the name of one of the endpoint's own columns. Call the covariate "
+                "something else, and give the file's name for it under `columns`.",
+            )
     for role, source in plan.sources:
-        known = [*measured, "subject", "year", *(["study"] * (role == "historical"))]
+        yield from _coding_problems(role, source, layouts)
+        known = [
+            *measured,
+            "subject",
+            "year",
+            *plan.covariates,
+            *["study"] * (role == "historical"),
+        ]
         for name in source.columns:
             if name not in known:
                 yield (
@@ -30,3 +50,35 @@ def source_problems(
                 "There is no endpoint.time_unit to convert to. Only count and survival endpoints "
                 "take one: add it there, or remove this key.",
             )
+
+
+def _coding_problems(role: str, source: Source, layouts: Sequence[Layout]) -> Problems:
+    kinds = [item for layout in layouts for item in layout.columns.items()]
+    known = [name for name, kind in kinds if kind is Kind.INDICATOR]
+    for name in source.values:
+        if name not in known:
+            hint = suggestion(name, known) if known else "This endpoint has none."
+            yield f"data.{role}.values.{name}", f"Only a yes-or-no column takes values. {hint}"
+
+
+def _missing_problems(plan: BasePlan, layouts: Sequence[Layout]) -> Problems:
+    patients = [layout for layout in layouts if layout.per_patient]
+    if not patients:
+        given = [
+            *(f"missing.{role}" for role in plan.missing.rules),
+            *["covariates"] * bool(plan.covariates),
+        ]
+        yield from ((key, "This endpoint has no patient rows. Remove this key.") for key in given)
+        return
+    for role, rule in plan.missing.rules.items():
+        key = f"missing.{role}"
+        if rule == "failure" and not all(layout.failure for layout in patients):
+            yield (
+                key,
+                "It is not known what a failure is for this endpoint. Choose another rule, or "
+                "for a binary endpoint give endpoint.better.",
+            )
+        elif isinstance(rule, Shift) and not all(layout.shiftable for layout in patients):
+            yield key, "Only a continuous outcome can be shifted. Choose another rule."
+        elif isinstance(rule, Shift) and role == "historical" and isinstance(rule.shift, ByArm):
+            yield f"{key}.shift", "Historical patients are all controls. Give one number."

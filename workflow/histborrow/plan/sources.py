@@ -5,8 +5,10 @@ from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from histborrow.labels import column_key
+from histborrow.labels import among, column_key
+from histborrow.plan.covariates import Covariates, Need
 from histborrow.plan.fields import Label, Model, OneOrMore, Text
+from histborrow.plan.missing import Missing
 
 _IDENTIFIER = re.compile(r"(u?subj(ect)?|pat(ient)?|pt|participant|person)?_?(id|no|number)?|mrn")
 
@@ -46,12 +48,32 @@ class Join(File):
     absent: Literal["missing", "ignore"] = "missing"  # its subjects who have no row in the source
 
 
+Values: TypeAlias = Annotated[list[Label], Field(min_length=1), OneOrMore]
+
+
+class Coding(Model):
+    """The file's words for 1 and for 0. Without `no`, every other value is 0."""
+
+    yes: Values
+    no: Values | None = None
+    missing: Values | None = None
+
+    @model_validator(mode="after")
+    def _one_meaning_each(self) -> Self:
+        listed = [value for _, values in self for value in values or []]
+        for position, value in enumerate(listed):
+            if among(value, listed[:position]):
+                raise ValueError(f"'{value}' is listed twice. Give it one meaning.")
+        return self
+
+
 class Source(File):
     """One file, and which of its rows and columns to take."""
 
     join: Annotated[Join, BeforeValidator(_from_path)] | None = None
-    where: dict[Label, Annotated[list[Label], Field(min_length=1), OneOrMore]] = {}
+    where: dict[Label, Values] = {}
     columns: dict[Label, Label] = {}
+    values: dict[Label, Coding] = {}
     study: Label | None = None
     time_unit: TimeUnit | None = None
 
@@ -61,11 +83,21 @@ class Source(File):
         return [self.path, *([self.join.path] if self.join else [])]
 
     @property
+    def subject(self) -> str:
+        """The file's name for its column of subjects."""
+        return self.columns.get("subject", "subject")
+
+    @property
+    def joined_by(self) -> str:
+        """The joined file's."""
+        return (self.join and self.join.by) or self.subject
+
+    @property
     def identifying_filters(self) -> list[str]:
         """The columns under `where` that hold subjects' identifiers, by mapping or by name."""
-        subject = column_key(self.columns.get("subject", "subject"))
+        subjects = column_key(self.subject), column_key(self.joined_by)
         keys = {name: column_key(name) for name in self.where}
-        return [name for name, key in keys.items() if key == subject or _IDENTIFIER.fullmatch(key)]
+        return [name for name, key in keys.items() if key in subjects or _IDENTIFIER.fullmatch(key)]
 
 
 Sources: TypeAlias = Annotated[
@@ -94,3 +126,6 @@ class Reading(Model):
 
     sources: list[tuple[str, Source]]  # each with its role
     scramble: bool = False
+    missing: Missing = Missing()
+    covariates: Covariates = {}
+    adjustments: dict[str, Need] = {}

@@ -4,7 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from histborrow.plan.covariates import adjustment_of
 from histborrow.wording import counted, stated
+
+_ADJUSTED = {"weighting": "propensity-weighted", "regression": "regression-adjusted"}
 
 
 def capitalized(text: str) -> str:
@@ -33,7 +36,9 @@ def scenario_names(scenarios: Mapping[str, Any]) -> dict[str, str]:
 
 def _stem(scenario: Any) -> str:
     noun = scenario.noun if scenario.robust is None else scenario.robust_noun
-    return ", ".join([capitalized(noun), *scenario.settings()[: scenario.settings_in_name]])
+    adjust = adjustment_of(scenario)
+    how = [_ADJUSTED[adjust.by]] if adjust else []
+    return ", ".join([capitalized(noun), *scenario.settings()[: scenario.settings_in_name], *how])
 
 
 def _details(scenario: Any) -> Iterator[str]:
@@ -50,3 +55,9 @@ def _details(scenario: Any) -> Iterator[str]:
         )
     if scenario.priors:
         yield "own priors"
+    if adjust := adjustment_of(scenario):
+        yield (
+            counted(len(adjust.covariates), "covariate") if adjust.covariates else "all covariates"
+        )
+        if informs := getattr(adjust, "history_informs", None):
+            yield "separate coefficients" if informs == "level" else "shared coefficients"

@@ -4,7 +4,16 @@ from collections.abc import Callable, Iterator
 
 from matplotlib.figure import Figure
 
-from histborrow.report.figures import design, diagnostics, evidence, results, tipping
+from histborrow.report.figures import (
+    design,
+    diagnostics,
+    evidence,
+    missing,
+    results,
+    sampling,
+    tipping,
+)
+from histborrow.report.patients.figures import patient_figures
 from histborrow.report.view import View
 
 Builders = list[Callable[[View], list[Figure]]]
@@ -23,6 +32,8 @@ _WITH_TRIAL_DATA: Builders = [
     tipping.tipping_weight,
     tipping.tipping_vague_weight,
     tipping.tipping_tau,
+    missing.tipping_missing,
+    sampling.sampler_traces,
 ]
 _WITH_TRUTHS: Builders = [design.operating_curves, design.decision_regions]
 
@@ -31,3 +42,4 @@ def build_figures(view: View) -> Iterator[tuple[str, list[Figure]]]:
     """The figures that this study has."""
     for builder in _ALWAYS + _WITH_TRIAL_DATA * view.analysed + _WITH_TRUTHS * view.has_truths:
         yield builder.__name__.replace("_", "-"), builder(view)
+    yield from patient_figures(view)

@@ -29,7 +29,7 @@ def _outcome_axis(view: View, axes: Axes, shown: list[float]) -> None:
 def borrowed_by_outcome(view: View) -> list[Figure]:
     """The amount borrowed at each outcome."""
     outcomes = view.focus.get("outcomes")
-    if not outcomes or view.focus["method"] == "none":
+    if not outcomes or outcomes["borrowed"] is None or view.focus["method"] == "none":
         return []
     x, gains = np.array(outcomes["outcome"]), np.array(outcomes["borrowed"])
     look = style.look_of(view, view.focus)

@@ -38,8 +38,9 @@ def prior_to_posterior(view: View) -> list[Figure]:
         for name in ("prior", "likelihood", "posterior")
     )
     _posterior(axes, curves["control"], "Control, from history" if view.single_arm else posterior)
-    if "likelihood" in curves:
+    if not view.single_arm:
         _line(axes, curves["prior"], prior, style.INK, "dotted")
+    if "likelihood" in curves:
         _line(
             axes,
             curves["likelihood"],

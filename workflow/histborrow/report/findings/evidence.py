@@ -41,6 +41,8 @@ def borrowing(view: View, scenario: Fitted) -> str:
     ]
     worth = f"The prior is worth {wording.joined(measures)}." if measures else ""
     if ess.get("borrowed") is None:
+        if scenario.get("sampler"):
+            return worth or "The sampled prior has no effective sample size but its nominal one."
         return worth or "The prior is too heavy-tailed to have an effective sample size."
     enrolled, unit = view.control["amount"], ess["borrowed_unit"]
     if scenario["method"] == "none":
@@ -116,7 +118,10 @@ def overdispersion(view: View) -> str:
         how = ["estimated from patient rows"] * bool(tails) + ["stated by the sponsor"] * bool(
             stated
         )
-        return f"The dispersions were {wording.joined(how, 'or')}, and are treated as known."
+        unless = " except in the regressions" * any(s.get("dispersion") for s in view.scenarios)
+        return (
+            f"The dispersions were {wording.joined(how, 'or')}, and are treated as known{unless}."
+        )
     caution = "If patients differ in their rates, the Poisson model overstates the evidence."
     if not tails:
         return f"Without patients' own counts, overdispersion cannot be checked. {caution}"

@@ -8,6 +8,10 @@ from histborrow.report.view import View
 
 def verdict_clause(view: View, result: Json | Fitted) -> str:
     """'the success rule is met', and its like."""
+    if view.judged and result["verdict"] == "undecided":
+        return (
+            "the verdict is undecided, with a probability within Monte Carlo error of its threshold"
+        )
     if view.no_go or not view.judged:
         return f"the verdict is “{view.verdict(result).lower()}”"
     return f"the success rule is {'' if result['success'] else 'not '}met"
@@ -94,6 +98,11 @@ def dependence(view: View) -> tuple[str, str]:
             f"{scale.text(primary[view.target]['median'])}.",
         )
     with_history = verdict_clause(view, primary)
+    if view.judged and "undecided" in (alone["verdict"], primary["verdict"]):
+        return (
+            "Whether the conclusion depends on borrowing is undecided.",
+            f"With borrowing {with_history}; without it {verdict_clause(view, alone)}.",
+        )
     if alone["verdict"] == primary["verdict"]:
         return (
             "The conclusion does not depend on borrowing.",
@@ -144,3 +153,10 @@ def poorly_fitted_arms(view: View) -> list[str]:
         for arm in arms
         if checks[arm]["p"] < view.conflict_threshold
     ]
+
+
+def sampling_error(view: View) -> str:
+    """Of a sampled primary analysis."""
+    largest = max(view.primary.get("probability_errors") or [0])
+    error = wording.significant(largest, 1)
+    return f"The Monte Carlo error of a success probability is at most {error}." * bool(largest)

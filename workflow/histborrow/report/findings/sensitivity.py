@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 from histborrow import wording
+from histborrow.plan.covariates import adjustment_of
 from histborrow.report.base_view import MOST_NAMED, Fitted, named
 from histborrow.report.scales import SIGNIFICANT
 from histborrow.report.view import View
@@ -38,7 +39,10 @@ def tipping(view: View, scenario: Fitted, parameter: str) -> str:
             else "from 0 to 1"
         )
         return f"The success rule is met at {'every' if met else 'no'} {noun} {span}."
-    edges = [None, *map(tipping_value, points), None]
+    show = (
+        (lambda v: f"about {wording.significant(v, 2)}") if curve.get("sampled") else tipping_value
+    )
+    edges = [None, *map(show, points), None]
     spans = [
         f"below {upper}"
         if lower is None
@@ -71,9 +75,11 @@ def influence(view: View, scenario: Fitted) -> str:
     ]
     if not decisive:
         return "Leaving out any one historical study does not change the verdict."
+    doubt = any(without[label]["verdict"] == "undecided" for label in decisive)
+    change = "changes the verdict" + ", or leaves it undecided" * doubt
     if len(decisive) > MOST_NAMED:
-        return f"Leaving out any one of {len(decisive)} historical studies changes the verdict."
-    return f"Leaving out {wording.joined(decisive, 'or')} changes the verdict."
+        return f"Leaving out any one of {len(decisive)} historical studies {change}."
+    return f"Leaving out {wording.joined(decisive, 'or')} {change}."
 
 
 def curves_shown(view: View) -> dict[str, Fitted]:
@@ -90,7 +96,7 @@ def varied_name(scenario: Fitted, parameter: str) -> str:
     if parameter != "weight" or scenario.spec.label:
         return scenario.name
     stem = "Robust power prior" if scenario.spec.robust else "Power prior"
-    own = scenario.spec.studies or scenario.spec.priors
+    own = scenario.spec.studies or scenario.spec.priors or adjustment_of(scenario.spec)
     return f"{stem}, otherwise as in “{scenario.name}”" if own else stem
 
 

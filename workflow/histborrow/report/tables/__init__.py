@@ -1,21 +1,34 @@
 """Every table of the report, by the name of its CSV file."""
 
 from collections.abc import Callable
+from copy import copy
 
 from histborrow.report.cells import Table
+from histborrow.report.patients.findings import unadjusted_design
+from histborrow.report.patients.tables import patient_tables
 from histborrow.report.tables import (
     appendix,
     data,
     design,
     diagnostics,
+    missing,
     operating,
     plan,
     priors,
     results,
+    sampling,
 )
 from histborrow.report.view import View
 
 Builders = list[Callable[[View], Table | None]]
+
+
+def numerical_error(view: View) -> Table | None:
+    """Of the scenarios that are integrated."""
+    integrated = copy(view)
+    integrated.scenarios = [s for s in view.scenarios if s.get("numerical_error")]
+    return appendix.numerical_error(integrated)
+
 
 _ALWAYS: Builders = [
     plan.estimand,
@@ -32,7 +45,7 @@ _ALWAYS: Builders = [
     priors.quotable_mixtures,
     diagnostics.effective_sample_sizes,
     diagnostics.vague_parts,
-    appendix.numerical_error,
+    numerical_error,
     appendix.software,
     appendix.hashes,
     appendix.guidance,
@@ -49,6 +62,9 @@ _WITH_TRIAL_DATA: Builders = [
     results.tipping_points,
     results.leave_one_out,
     results.leave_one_out_by_scenario,
+    missing.tipping_missing,
+    sampling.sampler_runs,
+    sampling.sampler_quantities,
 ]
 _WITH_TRUTHS: Builders = [
     operating.success_probabilities,
@@ -69,5 +85,11 @@ _WITH_TRUTHS: Builders = [
 def build_tables(view: View) -> dict[str, Table]:
     """The tables that this study has."""
     builders = _ALWAYS + _WITH_TRIAL_DATA * view.analysed + _WITH_TRUTHS * view.has_truths
-    built = {builder.__name__.replace("_", "-"): builder(view) for builder in builders}
-    return {name: table for name, table in built.items() if table is not None}
+    caveat, tables = unadjusted_design(view), patient_tables(view)
+    for builder in builders:
+        if table := builder(view):
+            tables[builder.__name__.replace("_", "-")] = table
+            for version in (table, table.excerpt):
+                if version and caveat and builder in _WITH_TRUTHS:
+                    version.notes.append(caveat)
+    return tables

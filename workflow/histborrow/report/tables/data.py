@@ -30,14 +30,29 @@ COMPARABILITY = {
 
 def files(view: BaseView) -> Table:
     """What became of every row."""
+    accounts = view.data["files"]
+    shown = {"read": "Read", "filtered": "Filtered out", "absent": "Subjects with no row"}
+    shown |= {"missing": "Outcome missing", "analysed": "Analysed"}
+    if not any(account["absent"] for account in accounts):
+        del shown["absent"]
+    if not any(account["layout"] == "patients" for account in accounts):
+        del shown["missing"]
     rows = []
-    for account, (_, source) in zip(view.data["files"], view.plan.sources, strict=True):
+    for account, (_, source) in zip(accounts, view.plan.sources, strict=True):
         kept = "; ".join(f"{name} = {', '.join(values)}" for name, values in source.where.items())
         what = f"{'History' if account['role'] == 'historical' else 'Trial'}, {account['layout']}"
-        counts = [WHOLE.number(account[key]) for key in ("read", "filtered", "analysed")]
-        rows.append([account["path"], what, kept or "All", *counts])
-    header = ["File", "Content", "Rows kept", "Read", "Filtered out", "Analysed"]
-    return Table("Rows read, filtered and analysed", header, rows)
+        file = source.path + f", sheet {source.sheet}" * bool(source.sheet)
+        file += f", joined to {source.join.path}" if source.join else ""
+        rows.append([file, what, kept or "All", *(WHOLE.number(account[key]) for key in shown)])
+    notes = ["Subjects of a joined file who pass the filter but have no row count as missing."] * (
+        "absent" in shown
+    )
+    if any(source.join and source.join.absent == "ignore" for _, source in view.plan.sources):
+        notes.append("Where the plan says so, subjects with no row are left out and not counted.")
+    if "failure" in view.plan.missing.rules.values() and "missing" in shown:
+        notes.append("Missing outcomes that count as failures are among those analysed.")
+    header = ["File", "Content", "Rows kept", *shown.values()]
+    return Table("Rows read, filtered and analysed", header, rows, notes)
 
 
 def labelled_groups(view: View) -> list[tuple[str, Json]]:

@@ -36,12 +36,21 @@ def effective_sample_sizes(view: View) -> Table | None:
         "moment": "The moment size does not exist where the prior has no finite variance.",
         "elir": "ELIR does not exist where heavy tails make its integral diverge.",
         "borrowed": "The number borrowed does not exist where a posterior has no finite variance.",
+        "sampled": "A regression is sampled: its sizes carry Monte Carlo error, and those that "
+        "need the prior's curvature, its far tails or a refit at every outcome are not computed.",
     }
     absent = [
         key
         for key in reasons
-        if key in measures and any(s["ess"][key] is None for s in view.scenarios)
+        if key in measures
+        and any(
+            s["ess"][key] is None
+            for s in view.scenarios
+            if key == "nominal" or not s.get("sampler")
+        )
     ]
+    if any(s.get("sampler") for s in view.scenarios):
+        absent.append("sampled")
     if (view.data["spread"] or {}).get("patient_sd", 1) is None:
         return noting_gaps(table, "Without one patient's SD, a prior has no size in patients.")
     return noting_gaps(table, " ".join(reasons[key] for key in absent))

@@ -5,6 +5,7 @@ from histborrow.files import Json
 from histborrow.report.base_view import BaseView, Fitted
 from histborrow.report.cells import NOTHING, Num, Table
 from histborrow.report.naming import capitalized
+from histborrow.report.patients import findings as patients
 from histborrow.report.view import View
 
 NOT_PROVIDED = "Not provided"
@@ -82,6 +83,7 @@ def scenarios(view: BaseView) -> Table | None:
             settings.append(f"vague part {spec.robust.prior} with weight {weight}")
         for arm, prior in spec.priors.stated if spec.priors else ():
             settings.append(f"own {arm} prior {prior}")
+        settings += patients.settings(view, scenario)
         everything = "All" if spec.uses_history else "None"
         studies = (
             ", ".join(scenario["studies"]) if spec.studies and spec.uses_history else everything

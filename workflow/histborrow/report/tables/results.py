@@ -11,6 +11,7 @@ from histborrow.report.tables.priors import noting_gaps
 from histborrow.report.view import View
 
 _MOST_BESIDE_CONTROL = 3  # columns
+_HOLDS = {True: "holds", False: "does not hold", None: "is undecided"}
 
 
 def _quantities(view: View) -> list[tuple[str, str, Scale]]:
@@ -73,7 +74,7 @@ def probabilities(view: View) -> Table | None:
         holds = primary.get("no_go_holds" if no_go else "holds") or []
         for c, value, met in zip(criteria, view.chances(primary, no_go=no_go), holds, strict=True):
             event = capitalized(view.claim(c, no_go=no_go))
-            verdict = f"{rule} criterion {'holds' if met else 'does not hold'}"
+            verdict = f"{rule} criterion {_HOLDS[met]}"
             rows.append([event, value, Num(wording.stated(c.probability)), verdict])
     for query, value in zip(view.plan.queries, primary["queries"], strict=True):
         is_effect = query.of == "effect"

@@ -1,0 +1,1 @@
+"""Patients' characteristics: how history and trial differ, and weights that make them alike."""

@@ -1,0 +1,1 @@
+"""Bayesian regression on patients' covariates, with borrowing of the control level."""

@@ -1,0 +1,128 @@
+"""Sampling a regression, and what every endpoint reads from its draws."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from histborrow.files import Json
+from histborrow.numerics.arrays import Array
+from histborrow.plan.decision import Criterion, Decision
+from histborrow.regression.model import Model
+from histborrow.regression.patients import Coefficient
+from histborrow.regression.whitening import Whitened
+from histborrow.sampling import rule
+from histborrow.sampling.draws import Draws, mean_and_error, summarize
+from histborrow.sampling.rule import Sampling
+
+EFFECT, TAU = "Marginal effect, working scale", "τ"
+_CELLS = 2_000_000  # draws × patients that are held at a time
+
+Quantities = Callable[[Array], Mapping[str, Array]]  # from parameters by chain and draw
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """`parameters` are indexed by chain, draw and the model's `places`."""
+
+    model: Model
+    draws: Draws
+    parameters: Array
+
+    def of(self, kind: str) -> Array:
+        """The parameters of one kind."""
+        return self.parameters[..., self.model.places[kind]]
+
+    def coefficients(
+        self, reported: list[Coefficient], level: float, *, ratios: bool
+    ) -> list[Json]:
+        """Each covariate's effect in the trial, and in the history if it has its own there."""
+        scale = np.exp if ratios else np.asarray
+        kinds = {"trial": self.of("coefficients"), "history": self.of("historical coefficients")}
+        return [
+            term.model_dump(exclude={"combination"})
+            | {
+                side: without_moments(scale(values @ term.combination), level)
+                for side, values in kinds.items()
+                if values.shape[-1]
+            }
+            for term in reported
+        ]
+
+
+def sample_model(
+    model: Model,
+    quantities: Quantities,
+    settings: Sampling,
+    stream: int,
+    undecided: Callable[[Draws], bool] | None = None,
+) -> Fit:
+    """Converged draws, with tau among the quantities if it is unknown."""
+    from histborrow.sampling.sampler import Target, sample
+
+    space = Whitened(model)
+
+    def named(positions: Array) -> dict[str, Array]:
+        tau = {TAU: space.tau(positions)} if space.tau_prior else {}
+        return {**quantities(space.parameters(positions)), **tau}
+
+    draws = sample(
+        Target(space.log_density, np.zeros(space.size), named), settings, stream, undecided
+    )
+    return Fit(model, draws, space.parameters(draws.positions))
+
+
+def over_patients(f: Callable[[Array], Array], level: Array, beta: Array, x: Array) -> Array:
+    """f of the η of the patients in `x`, which it gets as a line for each of a block of draws."""
+    levels, betas = level.reshape(-1, 1), beta.reshape(level.size, -1)
+    step = max(1, _CELLS // len(x))
+    blocks = [
+        f(levels[i : i + step] + betas[i : i + step] @ x.T) for i in range(0, level.size, step)
+    ]
+    return np.concatenate(blocks).reshape(*level.shape, *blocks[0].shape[1:])
+
+
+def without_moments(values: Array, level: float) -> Json:
+    """A summary of quantiles. Draws cannot show whether a heavy tail leaves a mean or an SD."""
+    return summarize(np.clip(values, -1e150, 1e150), level) | {"mean": None, "sd": None}
+
+
+@dataclass(frozen=True)
+class Judge:
+    """The plan's rules, applied to draws of the effect on its own scale."""
+
+    decision: Decision
+    upper: bool  # whether success lies above the margins
+
+    def verdict(self, effect: Array) -> Json:
+        """The probabilities with their errors, and a verdict unless an error could change it."""
+        values, errors, holds, met = self._apply(self.decision.success, effect, self.upper)
+        result: Json = {"probabilities": values, "probability_errors": errors, "holds": holds}
+        verdict = {True: "success", False: "not_met", None: "undecided"}[met]
+        if self.decision.no_go:
+            values, errors, holds, no_go = self._apply(self.decision.no_go, effect, not self.upper)
+            result |= {"no_go_probabilities": values, "no_go_holds": holds, "no_go": bool(no_go)}
+            if met is False:
+                verdict = {True: "no_go", False: "consider", None: "undecided"}[no_go]
+        return result | {"success": bool(met), "verdict": verdict}
+
+    @staticmethod
+    def _apply(
+        criteria: list[Criterion], effect: Array, upper: bool
+    ) -> tuple[list[float], list[float], list[bool | None], bool | None]:
+        values, errors, holds = [], [], []
+        for criterion in criteria:
+            value, error = mean_and_error(
+                effect > criterion.margin if upper else effect < criterion.margin
+            )
+            threshold = criterion.probability
+            # Draws that all fall on one side show no error, yet cannot resolve 1 in their number.
+            least = (threshold * (1 - threshold) / effect.size) ** 0.5
+            values.append(value)
+            errors.append(error)
+            holds.append(
+                None
+                if rule.is_undecided(value, max(error, least), threshold)
+                else value > threshold
+            )
+        return values, errors, holds, False if False in holds else None if None in holds else True

@@ -1,0 +1,1 @@
+"""What any family's report says of patient rows: missing outcomes, covariates and adjustment."""
