@@ -10,13 +10,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy
 
-from histborrow.joint.components import Components, Dirichlets
+from histborrow.joint.components import Components, Dirichlets, Points
 from histborrow.joint.mixture import Mixture
 from histborrow.numerics.arrays import Array, log
 
 # From a batch to the means of some quantities, stacked on the first axis.
 Quantities = Callable[[Components], Array]
-_NODES_AT_ONCE, _TRIALS_AT_ONCE = 128, 10_000
+_POINTS_AT_ONCE, _TRIALS_AT_ONCE = 128, 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,10 +37,7 @@ class Dose:
 
     def given(self, tables: Array) -> tuple[Array, "Dose"]:
         """The log evidence of each table at each node, and the posterior."""
-        evidence, informative = (
-            self.informative.log_evidence(tables),
-            self.informative.after(tables),
-        )
+        evidence, informative = self.informative.given(tables)
         if self.vague is None:
             return evidence, Dose(informative)
         vague = log(self.share) + self.vague.log_evidence(tables)
@@ -105,8 +102,18 @@ class Belief:
         nodes = generator.choice(len(self.weights), count, p=self.weights)
         return np.stack([dose.draw(generator, nodes) for dose in self.doses], axis=1)
 
+    def thinned(self, counts: Array, size: int) -> "Belief":
+        """The same prior on fewer draws, most of them where these counts are likely."""
+        if len(self.weights) <= size:
+            return self
+        proposal = 0.9 * self.given(counts).weights + 0.1 * self.weights
+        picks = np.searchsorted(proposal.cumsum(), (np.arange(size) + 0.5) / size)
+        nodes, repeats = np.unique(picks, return_counts=True)
+        weights = repeats * self.weights[nodes] / proposal[nodes]
+        return Belief(weights / weights.sum(), [dose.take(nodes) for dose in self.doses])
+
     def expected_after(self, trials: Array, quantities: Quantities) -> tuple[Array, Array]:
-        """Posterior means by quantity, trial and dose, and each trial's effective nodes."""
+        """Posterior means by quantity, trial and dose, and each trial's effective draws."""
         blocks = np.array_split(trials, -(-len(trials) // _TRIALS_AT_ONCE))
         means, effective = zip(*(self._after(block, quantities) for block in blocks), strict=True)
         return np.concatenate(means, axis=1), np.concatenate(effective)
@@ -114,10 +121,12 @@ class Belief:
     def _after(self, trials: Array, quantities: Quantities) -> tuple[Array, Array]:
         """Each distinct table is analysed once. Nodes are summed in blocks, to bound memory."""
         distinct = [_distinct(trials[:, index]) for index in range(len(self.doses))]
-        top, mass, squares = np.full(len(trials), -np.inf), 0.0, 0.0
-        totals: Array = np.zeros(())
-        for start in range(0, len(self.weights), _NODES_AT_ONCE):
-            nodes = slice(start, start + _NODES_AT_ONCE)
+        top, (mass, totals, squares) = np.full(len(trials), -np.inf), np.zeros((3, 1))
+        parts = [dose.informative for dose in self.doses]
+        within = max((p.log_cells.shape[1] for p in parts if isinstance(p, Points)), default=1)
+        step = max(_POINTS_AT_ONCE // within, 4)
+        for start in range(0, len(self.weights), step):
+            nodes = slice(start, start + step)
             found = [d.take(nodes).given(t) for d, (t, _) in zip(self.doses, distinct, strict=True)]
             rows = [which for _, which in distinct]
             logs = log(self.weights[nodes]) + sum(
@@ -131,8 +140,12 @@ class Belief:
             ]
             top, totals = new_top, totals * shrink + np.array(sums)
             mass = mass * shrink + weights.sum(axis=1)
-            squares = squares * shrink**2 + np.einsum("tk,tk->t", weights, weights)
-        return np.moveaxis(totals / mass, 0, -1), np.asarray(mass**2 / squares)
+            if any(isinstance(part, Points) for part in parts):
+                coarse = [(1 - d.share) ** 2 * d.informative.coarseness for _, d in found]
+                more = [_weighted(weights**2, c, i) for c, i in zip(coarse, rows, strict=True)]
+                squares = squares * shrink**2 + np.array(more)
+        effective = mass**2 / np.maximum(squares.max(axis=0), 1e-100)
+        return np.moveaxis(totals / mass, 0, -1), effective
 
 
 def _distinct(tables: Array) -> tuple[Array, Array]:

@@ -14,7 +14,7 @@ import scipy
 from histborrow.distributions.sampling_models import log_logistic_kernel
 from histborrow.distributions.shape import Shape
 from histborrow.joint.cells import ASSOCIATION
-from histborrow.numerics.arrays import Array, log_sum
+from histborrow.numerics.arrays import Array, unit
 from histborrow.numerics.density import Densities
 
 _STIRLING = 1000.0
@@ -35,8 +35,13 @@ class Components(ABC):
         """The mean of ∏ p^count, which is a table's probability but for its number of orders."""
 
     @abstractmethod
-    def after(self, tables: Array) -> Self:
-        """The posteriors. The leading axes of `tables` become leading axes of all results."""
+    def given(self, tables: Array) -> tuple[Array, Self]:
+        """The log evidence and the posteriors. The leading axes of `tables` lead all results."""
+
+    @property
+    def coarseness(self) -> Array:
+        """One over the effective number of draws in each member; 0 for a closed form."""
+        return np.zeros(1)
 
     @abstractmethod
     def mean(self, scores: Array) -> Array:
@@ -94,7 +99,11 @@ class Dirichlets(Components):
         return log_power_mean(self.shapes, tables[..., None, :])
 
     def after(self, tables: Array) -> Self:
+        """The posteriors alone."""
         return replace(self, shapes=self.shapes + tables[..., None, :])
+
+    def given(self, tables: Array) -> tuple[Array, Self]:
+        return self.log_evidence(tables), self.after(tables)
 
     def mean(self, scores: Array) -> Array:
         return np.asarray(self.shapes @ scores / self.shapes.sum(axis=-1))
@@ -160,29 +169,35 @@ class Points(Components):
     def _average(self, values: Array) -> Array:
         if self.weights is None:
             return np.asarray(values.mean(axis=-1))
-        return np.asarray(np.einsum("...km,km->...k", self.weights, values))
+        return np.asarray(np.vecdot(self.weights, values))
 
-    def _log_likelihood(self, tables: Array) -> Array:
-        return np.asarray(np.tensordot(tables, self.log_cells, axes=(-1, -1)))
+    @property
+    def coarseness(self) -> Array:
+        if self.weights is None:
+            return np.array([1 / self.log_cells.shape[1]])
+        return np.asarray(np.vecdot(self.weights, self.weights))
 
     def take(self, index: Array | slice) -> Self:
         return replace(self, log_cells=self.log_cells[index])
 
     def log_evidence(self, tables: Array) -> Array:
-        terms = self._log_likelihood(tables)
-        count = terms.shape[-1]
-        return np.asarray(terms[..., 0] if count == 1 else log_sum(terms) - np.log(count))
+        return self.given(tables)[0]
 
-    def after(self, tables: Array) -> Self:
-        if self.log_cells.shape[1] == 1:
-            return self
-        return replace(self, weights=scipy.special.softmax(self._log_likelihood(tables), axis=-1))
+    def given(self, tables: Array) -> tuple[Array, Self]:
+        terms: Array = np.tensordot(tables, self.log_cells, axes=(-1, -1))
+        if terms.shape[-1] == 1:
+            return terms[..., 0], self
+        top = terms.max(axis=-1)
+        terms = np.exp(terms - top[..., None])
+        totals = terms.sum(axis=-1)
+        terms /= totals[..., None]
+        return top + np.log(totals / terms.shape[-1]), replace(self, weights=terms)
 
     def mean(self, scores: Array) -> Array:
         return self._average(self._cells @ scores)
 
     def variance(self, subset: Array) -> Array:
-        return np.maximum(self._average((self._cells @ subset) ** 2) - self.mean(subset) ** 2, 0.0)
+        return unit(self._average((self._cells @ subset) ** 2) - self.mean(subset) ** 2)
 
     def below(self, subset: Array, x: Array | float) -> Array:
         return self._average(1.0 * (self._cells @ subset <= np.asarray(x)[..., None]))

@@ -70,6 +70,12 @@ class DoseData(Record):
                     counts[index, position[dose.matches]] += dose.cells
         return counts
 
+    def observing(self, counts: Array) -> "DoseData":
+        """With other counts in the trial, which need not be whole."""
+        pairs = zip(self.doses, counts.tolist(), strict=True)
+        doses = [dose.model_copy(update={"cells": cells}) for dose, cells in pairs]
+        return self.model_copy(update={"doses": doses})
+
     def only(self, studies: Sequence[str]) -> "DoseData":
         """With some of the historical studies."""
         kept = [study for study in self.historical if among(study.label, studies)]

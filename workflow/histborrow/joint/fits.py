@@ -1,5 +1,6 @@
 """What a scenario's results are made from, whether it is integrated or sampled."""
 
+from collections.abc import Iterator
 from typing import Protocol
 
 from histborrow.files import Json
@@ -10,13 +11,17 @@ from histborrow.joint.hierarchy import modelled_doses
 from histborrow.joint.methods import Hierarchical, NormalizedPower, Power
 from histborrow.joint.plan import Analysis
 from histborrow.joint.rule import Judgement, Rule
+from histborrow.numerics.arrays import Array
 
 
 class Fit(Protocol):
     """One scenario on its data."""
 
-    def prior(self, size: int = 0) -> Belief | None:
-        """Before the trial. A sampled one has more draws at each size, and then is None."""
+    def prior(self) -> Belief:
+        """Before the trial."""
+
+    def priors_near(self, counts: Array) -> Iterator[Belief]:
+        """Ever costlier forms of the prior, each fitter to be updated by counts like these."""
 
     def posterior(self) -> Belief:
         """After it."""
@@ -40,8 +45,11 @@ class ExactFit:
     def __init__(self, analysis: Analysis, data: DoseData) -> None:
         self._analysis, self._data = analysis, data
 
-    def prior(self, size: int = 0) -> Belief:
+    def prior(self) -> Belief:
         return conjugate.prior(self._analysis, self._data)
+
+    def priors_near(self, counts: Array) -> Iterator[Belief]:
+        yield self.prior()
 
     def posterior(self) -> Belief:
         return conjugate.posterior(self._analysis, self._data, self._data.counts)

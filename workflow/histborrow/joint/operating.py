@@ -8,6 +8,7 @@ from histborrow.files import Json
 from histborrow.joint.belief import Belief
 from histborrow.joint.cells import EFFICACY, TOXICITY
 from histborrow.joint.data import DoseData
+from histborrow.joint.fits import Fit
 from histborrow.joint.plan import Analysis
 from histborrow.joint.rule import NO_DOSE, Judgement, Rule
 from histborrow.labels import label_key
@@ -67,24 +68,19 @@ def _is_toxic(cells: Array, limit: float) -> Array:
 class Simulator:
     """Analyses simulated trials under one scenario. Every scenario sees the same trials."""
 
-    def __init__(
-        self, analysis: Analysis, data: DoseData, prior: Callable[[int], Belief | None]
-    ) -> None:
-        """`prior` gives the prior with more draws for each higher number, and then None."""
-        self._analysis, self._data, self._prior = analysis, data, prior
+    def __init__(self, analysis: Analysis, data: DoseData, fit: Fit) -> None:
+        self._analysis, self._data, self._fit = analysis, data, fit
         self._rule, self._sizes = Rule(analysis), planned_sizes(analysis, data)
 
     def _adequate(self, pilot: Array) -> Belief | None:
-        """The smallest form of the prior that can be reweighted to these trials' posteriors."""
-        size = 0
-        while belief := self._prior(size):
-            if not any(belief.at(index).sampled for index in range(len(belief.doses))):
-                break
-            effective = belief.expected_after(pilot, self._rule.quantities)[1]
+        """The first form of the prior that can be reweighted to these trials' posteriors."""
+        # Half the mean counts give a posterior wide enough to cover those of all such trials.
+        for belief in self._fit.priors_near(pilot.mean(axis=0) / 2):
+            with refined(-2):
+                effective = belief.expected_after(pilot, self._rule.quantities)[1]
             if np.quantile(effective, 0.1) >= FEWEST_EFFECTIVE:
-                break
-            size += 1
-        return belief
+                return belief
+        return None
 
     def selections(self, draw: Callable[[int], Array], doses: Array) -> Json | None:
         """How often each of the marked doses is selected and admissible. `draw` makes trials."""

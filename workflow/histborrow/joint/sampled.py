@@ -1,10 +1,11 @@
 """Fitting the commensurate and MAP models, and turning their draws into priors and posteriors."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+import scipy
 
 from histborrow.files import Json
 from histborrow.joint import conjugate, sensitivity
@@ -26,7 +27,7 @@ TAUS = (0.05, 0.25, 0.5, 0.8, 1.2, 2.0)
 VAGUE_WEIGHTS = (0.0, 0.05, 0.2, 0.5, 0.8, 1.0)
 MOST_LEFT_OUT = 10  # studies; each costs a variant as large as the model
 _SIDE_DRAWS = 4000
-_NODES, _WITHIN_NODE, _LARGEST_PRIOR = 2000, 16, 3
+_PRIOR_POINTS = 48_000
 
 
 class Chains:
@@ -40,41 +41,56 @@ class Chains:
         lines = positions[..., index * model.size : (index + 1) * model.size]
         self.state: State = model.state(lines.reshape(-1, model.size), self._which)
 
-    @cached_property
-    def posterior(self) -> Belief:
-        """Each draw is a node. A dose that the model leaves out is exact."""
-        model, counts, scenario = self._model, self._data.counts, self._model.scenario
+    def _doses(self, coefficients: Array, borrowing: Array) -> list[Dose]:
+        """Each dose's prior. One that does not borrow has the baseline, exactly."""
+        model, scenario = self._model, self._model.scenario
         if self._variant.vague_weight is not None:
             scenario = sensitivity.with_vague_weight(scenario, self._variant.vague_weight)
-        log_cells = model.link(self.state.coefficients[:, :, -1:])[0]
-        points = {i: Points(log_cells[:, k]) for k, i in enumerate(model.modelled.tolist())}
-        # Without its only study, a dose has no history, and so borrows nothing.
-        rest = sensitivity.without_each(self._data).get(self._variant.without or "", self._data)
-        points = {i: points[i] for i in modelled_doses(model.scenario, rest)}
+        log_cells = dict(
+            zip(model.modelled, model.link(coefficients)[0].swapaxes(0, 1), strict=False)
+        )
         baseline = conjugate.dirichlet(self._analysis.priors.cells)
-        doses = [
-            conjugate.robustified(points.get(index, baseline), scenario.robust).given(table)[1]
-            for index, table in enumerate(counts)
+        return [
+            conjugate.robustified(
+                Points(log_cells[i]) if i in borrowing else baseline, scenario.robust
+            )
+            for i in range(len(self._data.doses))
         ]
-        return Belief(np.full(len(log_cells), 1 / len(log_cells)), doses)
 
-    def prior(self, nodes: int, generator: np.random.Generator) -> Belief:
+    @cached_property
+    def posterior(self) -> Belief:
+        """Each draw is a node."""
+        rest = sensitivity.without_each(self._data).get(self._variant.without or "", self._data)
+        borrowing, count = modelled_doses(self._model.scenario, rest), len(self.state.tau)
+        doses = zip(
+            self._doses(self.state.coefficients[:, :, -1:], borrowing),
+            self._data.counts,
+            strict=True,
+        )
+        return Belief(np.full(count, 1 / count), [dose.given(table)[1] for dose, table in doses])
+
+    def prior(self, generator: np.random.Generator) -> Belief:
         """From a variant that has not seen the trial: new deviations about draws of the centre."""
-        model, state = self._model, self.state
-        # Under curves one deviation serves all doses, so each has to be a node of its own.
-        nodes, within = (4 * nodes, 1) if model.scenario.dose_response else (nodes, _WITHIN_NODE)
-        index = np.linspace(0, len(state.tau), nodes, endpoint=False).astype(int)
-        centres = state.coefficients[index, :, :1]
-        factors = (state.tau[:, None, None] * state.factor)[index, None]
-        standard = generator.standard_normal((nodes, centres.shape[1], within, centres.shape[-1]))
-        log_cells = model.link(centres + standard @ factors.swapaxes(-1, -2))[0]
-        points = {i: Points(log_cells[:, k]) for k, i in enumerate(model.modelled.tolist())}
-        baseline = conjugate.dirichlet(self._analysis.priors.cells)
-        doses = [
-            conjugate.robustified(points.get(index, baseline), model.scenario.robust)
-            for index in range(len(self._data.doses))
-        ]
-        return Belief(np.full(nodes, 1 / nodes), doses)
+        model, state, points = self._model, self.state, _PRIOR_POINTS
+        if model.scenario.dose_response:
+            # One deviation serves all doses, so each has to be a node of its own.
+            index, weights = (
+                np.arange(points)[:, None] % len(state.tau),
+                np.full(points, 1 / points),
+            )
+        else:
+            index, weights = _strata(state, points)
+        centres = state.coefficients[:, :, 0][index].swapaxes(1, 2)
+        factors = (state.tau[:, None, None] * state.factor)[index][:, None]
+        standard = generator.standard_normal(centres.shape)
+        coefficients = centres + np.vecdot(factors, standard[..., None, :])
+        return Belief(weights, self._doses(coefficients, model.modelled))
+
+    def unobserved(self) -> Belief:
+        """The prior, on the posterior's draws: each is weighted by one over its likelihood."""
+        doses = self._doses(self.state.coefficients[:, :, -1:], self._model.modelled)
+        evidence = sum(d.given(table)[0] for d, table in zip(doses, self._data.counts, strict=True))
+        return Belief(scipy.special.softmax(-np.asarray(evidence)), doses)
 
     def monitored(self) -> dict[str, Array]:
         """Tau, and the trial's margins under the informative part, by chain and draw."""
@@ -122,6 +138,24 @@ class Chains:
         return any(abs(gap) < ERRORS * error for gap, error in gaps)
 
 
+def _strata(state: State, points: int) -> tuple[Array, Array]:
+    """A line of draws for each narrow range of tau and octant of R, and each line's probability.
+
+    Doses are independent given tau and R. Taking them so within a stratum lets each dose's draws
+    be reweighted apart, where the product of all doses' weights would fall on a few.
+    """
+    ranks = state.tau.argsort().argsort()
+    steps = np.floor(2.5 * scipy.special.ndtri((ranks + 0.5) / len(ranks))) * (
+        np.ptp(state.tau) > 0
+    )
+    correlations = np.broadcast_to(state.factor[..., [1, 2, 2], [0, 0, 1]], (len(ranks), 3))
+    keys = 8 * steps + (correlations > np.median(correlations, axis=0)) @ [1, 2, 4]
+    members = [np.flatnonzero(keys == key) for key in np.unique(keys)]
+    turns = np.arange(points // len(members))
+    lines = [draws[turns * len(draws) // len(turns)] for draws in members]
+    return np.array(lines), np.array([len(draws) for draws in members]) / len(ranks)
+
+
 class SampledFit:
     """One run for the posterior, and one for the prior and the sensitivity analyses together."""
 
@@ -129,25 +163,28 @@ class SampledFit:
         assert isinstance(analysis.scenario, Hierarchical)
         self._analysis, self._data, self._scenario = analysis, data, analysis.scenario
 
-    def _run(self, variants: Sequence[Variant], *, main: bool) -> tuple[Draws, list[Chains]]:
-        analysis, data, settings = self._analysis, self._data, self._analysis.sampling
+    def _run(
+        self, data: DoseData, variants: Sequence[Variant], stream: int, draws: int | None = None
+    ) -> tuple[Draws, list[Chains]]:
+        """Stream 0, with the plan's draws, is the one that a verdict rests on."""
+        analysis, settings = self._analysis, self._analysis.sampling
         assert settings
         model = Hierarchy(analysis, data, variants)
 
         def chains(positions: Array, index: int = 0) -> Chains:
             return Chains(analysis, data, model, positions, index)
 
-        draws = sample(
+        found = sample(
             Target(model.log_density, model.start, lambda at: chains(at).monitored()),
-            settings if main else settings.model_copy(update={"draws": _SIDE_DRAWS}),
-            stream=int(not main),
-            undecided=lambda d: variants[0].observed and chains(d.positions).undecided(),
+            settings.model_copy(update={"draws": draws or settings.draws}),
+            stream,
+            lambda d: not stream and variants[0].observed and chains(d.positions).undecided(),
         )
-        return draws, [chains(draws.positions, index) for index in range(len(variants))]
+        return found, [chains(found.positions, index) for index in range(len(variants))]
 
     @cached_property
     def _main(self) -> tuple[Draws, list[Chains]]:
-        return self._run([Variant(observed=self._analysis.stage != "design")], main=True)
+        return self._run(self._data, [Variant(observed=self._analysis.stage != "design")], 0)
 
     @cached_property
     def _side(self) -> dict[Variant, Chains]:
@@ -160,19 +197,28 @@ class SampledFit:
             *(Variant(vague_weight=v) for v in VAGUE_WEIGHTS if self._scenario.robust),
             *(Variant(without=study) for study in studies if len(studies) <= MOST_LEFT_OUT),
         ]
-        return dict(zip(variants, self._run(variants, main=False)[1], strict=True))
+        return dict(zip(variants, self._run(self._data, variants, 1, _SIDE_DRAWS)[1], strict=True))
 
     @property
     def chains(self) -> Chains:
         """Of the posterior, or at the design stage of the prior."""
         return self._main[1][0]
 
-    def prior(self, size: int = 0) -> Belief | None:
-        if size > _LARGEST_PRIOR:
-            return None
+    @cached_property
+    def _prior(self) -> Belief:
         assert self._analysis.sampling
-        generator = np.random.default_rng([self._analysis.sampling.seed, size])
-        return self._side[Variant(observed=False)].prior(_NODES * 4**size, generator)
+        generator = np.random.default_rng(self._analysis.sampling.seed)
+        return self._side[Variant(observed=False)].prior(generator)
+
+    def prior(self) -> Belief:
+        return self._prior
+
+    def priors_near(self, counts: Array) -> Iterator[Belief]:
+        yield self._prior.thinned(counts, _SIDE_DRAWS)
+        # Few of the prior's draws lie so far out, so the sampler is sent there.
+        data = self._data.observing(counts)
+        for stream, draws in enumerate((_SIDE_DRAWS, 5 * _SIDE_DRAWS), 2):
+            yield self._run(data, [Variant()], stream, draws)[1][0].unobserved()
 
     def posterior(self) -> Belief:
         return self.chains.posterior

@@ -54,9 +54,9 @@ class _Results:
             **settled(lambda _: self.numbers()),
             **self.fit.sampling(),
         }
-        prior = self.prior()
+        prior = self.fit.prior()
         _merge(found, self.by_dose([self.before(prior, i) for i in range(len(self.sizes))]))
-        simulator = Simulator(analysis, self.data, self.fit.prior)
+        simulator = Simulator(analysis, self.data, self.fit)
         if self.analysed:
             posterior = self.fit.posterior()
             _merge(found, self.decision(posterior, found.pop("undecided", False)))
@@ -69,17 +69,12 @@ class _Results:
             found["operating"] = simulator.operating(self.everything)
         return found
 
-    def prior(self) -> Belief:
-        prior = self.fit.prior()
-        assert prior
-        return prior
-
     def by_dose(self, entries: list[Json]) -> Json:
         return {"doses": dict(zip(self.data.labels, entries, strict=True))}
 
     def numbers(self) -> Json:
         """All that rests on quadrature, and so is checked by refinement."""
-        prior, posterior = self.prior(), self.fit.posterior() if self.analysed else None
+        prior, posterior = self.fit.prior(), self.fit.posterior() if self.analysed else None
         doses = [
             {
                 "prior": self.summaries(prior, index),
