@@ -9,7 +9,7 @@ import scipy
 
 from histborrow.files import Json
 from histborrow.joint import conjugate, sensitivity
-from histborrow.joint.belief import Belief
+from histborrow.joint.belief import Belief, Dose
 from histborrow.joint.cells import MARGINS
 from histborrow.joint.components import Points
 from histborrow.joint.data import DoseData
