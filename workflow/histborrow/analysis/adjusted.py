@@ -64,7 +64,7 @@ class Adjusted:
             return None
         if not len(self.regression.model.studies):
             return self.main
-        return self.regression.fit(self.regression.borrowing_nothing(), self.settings, _ALONE)
+        return self.regression.fit(self.regression.model.borrowing_nothing(), self.settings, _ALONE)
 
     @cached_property
     def history(self) -> Fit | None:

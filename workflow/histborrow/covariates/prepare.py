@@ -21,6 +21,7 @@ FEWEST_EFFECTIVE = 5
 
 # A study's summary under weights, which are in the order of its `frame`. It must first put them
 # through `to_effective_size`, within each set of patients that has a likelihood of its own.
+# If there are several such sets, it gives their total size as `counted`.
 Summarize = Callable[[Gathered, Array], Json]
 
 
@@ -85,7 +86,9 @@ def _weighted(
                 f"trial to be weighted: {cause}. Leave it out with the scenario's `studies`, or "
                 "do not borrow from it by weighting."
             )
-        found.append({"label": study.label, **shown, "summary": summarize(study, weights)})
+        summary = summarize(study, weights)
+        shown["counted"] = summary.pop("counted", shown["counted"])
+        found.append({"label": study.label, **shown, "summary": summary})
     return {"terms": terms.names, "studies": found}
 
 

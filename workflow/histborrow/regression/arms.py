@@ -1,6 +1,6 @@
 """The regression of a binary, continuous or count outcome, averaged over the trial's patients."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,7 @@ from histborrow.plan.covariates import Regression
 from histborrow.plan.priors import Prior
 from histborrow.plan.schema import Analysis
 from histborrow.regression import likelihoods
-from histborrow.regression.fit import EFFECT, Fit, Judge, over_patients, sample_model
+from histborrow.regression.fit import EFFECT, Fit, Judge, log_gamma, over_patients, sample_model
 from histborrow.regression.model import Borrowing, Model, Rows
 from histborrow.regression.patients import TREATMENT, Patients
 from histborrow.sampling.draws import Draws
@@ -94,31 +94,19 @@ class ArmsRegression:
 
     def fit(self, model: Model, settings: Sampling, stream: int, *, judged: bool = True) -> Fit:
         """If `judged`, it is sampled further where the verdict is in doubt."""
-
-        def undecided(draws: Draws) -> bool:
-            return bool(
-                self.judge and self.judge.verdict(self.effect(draws))["verdict"] == "undecided"
-            )
-
-        doubt = undecided if judged else None
+        effect = self.analysis.effect
+        doubt = self.judge.doubt(effect.natural) if self.judge and effect and judged else None
         return sample_model(
             model, lambda found: self.quantities(model, found), settings, stream, doubt
         )
 
-    def borrowing_nothing(self) -> Model:
-        """The same regression on the trial alone."""
-        return replace(self.model, borrowing=Borrowing("none", 0 * self.model.borrowing.weights))
-
 
 def prior_levels(prior: Prior, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
-    """Draws of θ from a conjugate prior, in logs, so that a tiny shape cannot underflow."""
-
-    def log_gamma(a: float) -> Array:
-        return np.asarray(np.log(rng.gamma(a + 1, size=shape)) - rng.exponential(size=shape) / a)
-
+    """Draws of θ from a conjugate prior."""
     if prior.normal:
         return rng.normal(*prior.normal, size=shape)
     if prior.beta:
-        return np.asarray(log_gamma(prior.beta[0]) - log_gamma(prior.beta[1]))
+        first, second = (log_gamma(np.full(shape, a), rng) for a in prior.beta)
+        return np.asarray(first - second)
     assert prior.gamma
-    return np.asarray(log_gamma(prior.gamma[0]) - np.log(prior.gamma[1]))
+    return np.asarray(log_gamma(np.full(shape, prior.gamma[0]), rng) - np.log(prior.gamma[1]))

@@ -16,7 +16,7 @@ from histborrow.sampling.draws import Draws, mean_and_error, summarize
 from histborrow.sampling.rule import Sampling
 
 EFFECT, TAU = "Marginal effect, working scale", "τ"
-_CELLS = 2_000_000  # draws × patients that are held at a time
+_CELLS = 200_000  # draws × patients that are held at a time
 
 Quantities = Callable[[Array], Mapping[str, Array]]  # from parameters by chain and draw
 
@@ -72,14 +72,22 @@ def sample_model(
     return Fit(model, draws, space.parameters(draws.positions))
 
 
+def in_blocks(f: Callable[[Array], Array], draws: Array, width: int) -> Array:
+    """f of the lines along the last axis, a few at a time, where it needs `width` cells for each."""
+    lines, step = draws.reshape(-1, draws.shape[-1]), max(1, _CELLS // width)
+    blocks = [f(lines[start : start + step]) for start in range(0, len(lines), step)]
+    return np.concatenate(blocks).reshape(*draws.shape[:-1], *blocks[0].shape[1:])
+
+
 def over_patients(f: Callable[[Array], Array], level: Array, beta: Array, x: Array) -> Array:
-    """f of the η of the patients in `x`, which it gets as a line for each of a block of draws."""
-    levels, betas = level.reshape(-1, 1), beta.reshape(level.size, -1)
-    step = max(1, _CELLS // len(x))
-    blocks = [
-        f(levels[i : i + step] + betas[i : i + step] @ x.T) for i in range(0, level.size, step)
-    ]
-    return np.concatenate(blocks).reshape(*level.shape, *blocks[0].shape[1:])
+    """f of the η of the patients in `x`, which it gets as a line for each draw."""
+    both = np.concatenate([level[..., None], beta], axis=-1)
+    return in_blocks(lambda block: f(block[:, :1] + block[:, 1:] @ x.T), both, len(x))
+
+
+def log_gamma(shapes: Array, rng: np.random.Generator) -> Array:
+    """Logs of standard gamma draws, made so that a tiny shape cannot underflow."""
+    return np.asarray(np.log(rng.gamma(shapes + 1)) - rng.exponential(size=shapes.shape) / shapes)
 
 
 def without_moments(values: Array, level: float) -> Json:
@@ -105,6 +113,12 @@ class Judge:
             if met is False:
                 verdict = {True: "no_go", False: "consider", None: "undecided"}[no_go]
         return result | {"success": bool(met), "verdict": verdict}
+
+    def doubt(self, natural: Callable[[Array], Array]) -> Callable[[Draws], bool]:
+        """Whether a fit's verdict is undecided. `natural` takes its effect to its own scale."""
+        return lambda draws: (
+            self.verdict(natural(draws.quantities[EFFECT]))["verdict"] == "undecided"
+        )
 
     @staticmethod
     def _apply(

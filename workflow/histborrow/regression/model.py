@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -166,6 +166,10 @@ class Model:
             value += log_prior
             gradient[place] += slope
         return value - float(pull @ departure) / 2, gradient
+
+    def borrowing_nothing(self) -> Self:
+        """The same regression on the trial alone."""
+        return replace(self, borrowing=Borrowing("none", 0 * self.borrowing.weights))
 
     def control_level(self, parameters: Array) -> Array:
         """That of the trial's controls, from parameters along the last axis."""
