@@ -5,9 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from histborrow.design.engines import evaluator
-from histborrow.design.evaluator import Evaluator
-from histborrow.design.experiment import Experiment
+from histborrow.design.evaluator import Engine, Evaluator
 from histborrow.design.simulated import TRUTHS, Simulated, generator
 from histborrow.design.truths import Truths
 from histborrow.distributions.base import Distribution
@@ -107,7 +105,7 @@ def _mean(belief: float | Distribution, f: Callable[[Array, Array], Array], coun
     return f(np.arange(count), np.full((count, 1), belief))[:, 0]
 
 
-def under_design_prior(experiment: Experiment, truths: Truths, name: str) -> Json:
+def under_design_prior(engine: Engine, truths: Truths, name: str) -> Json:
     """Assurance, the average type I error, and the probability that a success is a true one."""
     belief = _Belief.stated(truths.spec, truths.design.priors[name])
     null = belief.at_effect(truths.null)
@@ -128,7 +126,7 @@ def under_design_prior(experiment: Experiment, truths: Truths, name: str) -> Jso
         b.quantiles(np.repeat([1e-6, 1 - 1e-6], 2), np.tile([1e-6, 1 - 1e-6], 2))
         for b in (belief, null)
     ]
-    design = evaluator(experiment, *np.concatenate(corners, axis=1))
+    design = engine(truths.design, *np.concatenate(corners, axis=1))
     assurance, true = _successes(design, belief, works, possible)
     return {
         "assurance": assurance,

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from histborrow.numerics.arrays import Array
-from histborrow.plan.design import Look
+from histborrow.plan.design import Design, Look
 
 Columns: TypeAlias = dict[str, Array]  # named results, with one value for each truth
 
@@ -36,6 +36,10 @@ class Evaluator(ABC):
     def success(self, control: Array, effect: Array) -> Array:
         """The probability of success alone."""
         return self.chances(control, effect)["success"]
+
+
+# From a design, and the true controls and effects that it must serve, to its evaluator.
+Engine: TypeAlias = Callable[[Design, Array, Array], Evaluator]
 
 
 class Averaged(Evaluator):

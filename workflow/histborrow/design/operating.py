@@ -1,5 +1,7 @@
 """Everything that results.json holds on one scenario's operating characteristics."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from histborrow.analysis.trial import Trial
@@ -7,7 +9,7 @@ from histborrow.design.assurance import under_design_prior
 from histborrow.design.boundary import Plane
 from histborrow.design.calibration import calibrated
 from histborrow.design.engines import evaluator
-from histborrow.design.evaluator import Columns, Evaluator
+from histborrow.design.evaluator import Columns, Engine, Evaluator
 from histborrow.design.experiment import Experiment
 from histborrow.design.redraw import with_history_redrawn
 from histborrow.design.sample_size import sample_sizes
@@ -26,26 +28,33 @@ def operating_characteristics(trial: Trial) -> Json:
     if design is None or not design.has_truths:
         return {}
     experiment, truths = Experiment.of(trial, design, trial.prior), Truths(trial.analysis, design)
-    effects = [truths.null, *truths.alternatives] if decision else []
-    reach = np.concatenate([truths.crossed, *map(truths.along, effects)], axis=1)
-    if decision and not trial.endpoint.has_arms:
-        reach = np.concatenate([reach, truths.over_effects], axis=1)
-    planned = evaluator(experiment, *reach)
+
+    def engine(sized: Design, control: Array, effect: Array) -> Evaluator:
+        return evaluator(replace(experiment, design=sized), control, effect)
+
+    result = evaluated(engine, truths, jagged=trial.history.likelihood.discrete)
+    if decision:
+        result["design"]["boundary"] = _boundary(experiment, truths.reach)
+        if redraw := design.redraw_history:
+            result["design"]["redrawn"] = with_history_redrawn(experiment, truths, redraw)
+    return result
+
+
+def evaluated(engine: Engine, truths: Truths, *, jagged: bool) -> Json:
+    """All that needs only evaluators. `jagged` says whether power is saw-toothed in the size."""
+    design, decision = truths.design, truths.spec.decision
+    planned = engine(design, *truths.reach)
     found: Json = {"trials": planned.trials}
     if decision:
-        ignoring = for_type_one(experiment)
-        strict = planned if ignoring.design == design else evaluator(ignoring, *reach)
-        found |= _over_drift(strict, truths) | {"boundary": _boundary(experiment, reach)}
-        found["priors"] = {
-            name: under_design_prior(experiment, truths, name) for name in design.priors
-        }
+        ignoring = for_type_one(design)
+        strict = planned if ignoring == design else engine(ignoring, *truths.reach)
+        found |= _over_drift(strict, truths)
+        found["priors"] = {name: under_design_prior(engine, truths, name) for name in design.priors}
         if design.calibrate:
-            start = decision.guard(trial.endpoint.better == "higher").probability
+            start = decision.guard(truths.spec.endpoint.better == "higher").probability
             found["calibration"] = calibrated(planned, strict, truths, start)
-        if design.redraw_history:
-            found["redrawn"] = with_history_redrawn(experiment, truths, design.redraw_history)
     if design.sample_size:
-        found["sample_size"] = sample_sizes(experiment, truths, design.sample_size)
+        found["sample_size"] = sample_sizes(engine, truths, design.sample_size, jagged=jagged)
     return {"operating": _table(planned, design, *truths.crossed), "design": found}
 
 
@@ -57,7 +66,7 @@ def _table(planned: Evaluator, design: Design, control: Array, effect: Array) ->
         columns |= (
             {key.replace("_mse", "_rmse"): np.sqrt(value)} if key.endswith("_mse") else {key: value}
         )
-    if planned.trials:
+    if planned.trials and chances:
         columns["success_error"] = np.sqrt(
             chances["success"] * (1 - chances["success"]) / planned.trials
         )
@@ -77,6 +86,8 @@ def _stopping(chances: Columns, design: Design, i: int) -> Json:
         f"stop_{event}": [float(chances[f"stop_{event}_{k}"][i]) for k in range(len(design.looks))]
         for event in ("efficacy", "futility")
     }
+    if "expected_size" in chances:  # the size at a look is itself random
+        return stops
     saved = [design.n.total - look.n.total for look in design.looks]
     return stops | {
         "expected_size": design.n.total - float(np.sum(list(stops.values()), axis=0) @ saved)

@@ -2,18 +2,16 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
-from histborrow.design.engines import evaluator
-from histborrow.design.experiment import Experiment
+from histborrow.design.evaluator import Engine
 from histborrow.design.truths import Truths, for_type_one, worst_type_one
 from histborrow.files import Json
 from histborrow.numerics.arrays import vector
 from histborrow.numerics.roots import first_true
-from histborrow.plan.design import SampleSize, Sizes
+from histborrow.plan.design import Design, SampleSize, Sizes
 
 Test = Callable[[int], bool]  # of the trial whose smaller arm has so many patients
 
@@ -21,8 +19,8 @@ Test = Callable[[int], bool]  # of the trial whose smaller arm has so many patie
 class Search:
     """Trials at the stated allocation, indexed by the size of the smaller arm."""
 
-    def __init__(self, experiment: Experiment, truths: Truths, target: SampleSize) -> None:
-        self._experiment, self._truths, self._target = experiment, truths, target
+    def __init__(self, engine: Engine, truths: Truths, target: SampleSize, jagged: bool) -> None:
+        self._engine, self._truths, self._target = engine, truths, target
         self._truth = (
             vector(np.nan if target.control is None else target.control),
             vector(np.nan if target.effect is None else target.effect),
@@ -31,16 +29,16 @@ class Search:
         self._ratios = {arm: share / min(shares.values()) for arm, share in shares.items()}
         # Every look must leave an arm enough patients to be analysed.
         fractions = [
-            n / getattr(experiment.design.n, arm)
-            for look in experiment.design.looks
+            n / getattr(truths.design.n, arm)
+            for look in truths.design.looks
             for arm, n in look.n
             if n
         ]
         self._least = math.ceil(
-            experiment.trial.endpoint.fewest_patients / min(fractions, default=1)
+            truths.spec.endpoint.fewest_patients / min(fractions, default=1)
         )
         self._most = max(int(target.largest / max(self._ratios.values())), self._least)
-        self._jagged = experiment.trial.history.likelihood.discrete
+        self._jagged = jagged
         self.power, self.type_one = cache(self._power), cache(self._type_one)
         self.width = cache(self._width)
 
@@ -48,19 +46,19 @@ class Search:
         """The larger arm is rounded up."""
         return Sizes(**{arm: math.ceil(k * ratio - 1e-9) for arm, ratio in self._ratios.items()})
 
-    def _at(self, k: int) -> Experiment:
-        return replace(self._experiment, design=self._experiment.design.resized(self.sizes(k)))
+    def _at(self, k: int) -> Design:
+        return self._truths.design.resized(self.sizes(k))
 
     def _power(self, k: int) -> float:
-        chances = evaluator(self._at(k), *self._truth).chances(*self._truth)
+        chances = self._engine(self._at(k), *self._truth).chances(*self._truth)
         return float(chances.get("success_with_futility", chances["success"])[0])
 
     def _type_one(self, k: int) -> float:
-        design = evaluator(for_type_one(self._at(k)), *self._truths.along(self._truths.null))
+        design = self._engine(for_type_one(self._at(k)), *self._truths.along(self._truths.null))
         return (worst_type_one(design, self._truths) or (0.0,))[0]
 
     def _width(self, k: int) -> float:
-        return float(evaluator(self._at(k), *self._truth).width(*self._truth)[0])
+        return float(self._engine(self._at(k), *self._truth).width(*self._truth)[0])
 
     def _run(self, k: int) -> int:
         """How many sizes in a row must fail before the saw-tooth is trusted not to rise again."""
@@ -117,9 +115,9 @@ class Search:
         )
 
 
-def sample_sizes(experiment: Experiment, truths: Truths, target: SampleSize) -> Json:
+def sample_sizes(engine: Engine, truths: Truths, target: SampleSize, *, jagged: bool) -> Json:
     """For each target that the plan states."""
-    search, found = Search(experiment, truths, target), {}
+    search, found = Search(engine, truths, target, jagged), {}
     if target.power and truths.design.alpha:
         found["power"] = search.for_power(target.power, truths.design.alpha)
     if target.width:

@@ -1,12 +1,11 @@
 """The true values at which a design is evaluated."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from histborrow.design.evaluator import Evaluator
-from histborrow.design.experiment import Experiment
 from histborrow.numerics.arrays import Array, vector
 from histborrow.plan.design import Design
 from histborrow.plan.schema import Specification
@@ -74,6 +73,14 @@ class Truths:
         ]
 
     @cached_property
+    def reach(self) -> Array:
+        """Every true control that is evaluated, and below it the true effect."""
+        judged = self.spec.decision is not None
+        along = map(self.along, [self.null, *self.alternatives] if judged else [])
+        over = [self.over_effects] if judged and not self.spec.endpoint.has_arms else []
+        return np.concatenate([self.crossed, *along, *over], axis=1)
+
+    @cached_property
     def over_effects(self) -> tuple[Array, Array]:
         """A contrast has no control to drift: its curve runs over the true effect instead."""
         link, se = self.spec.endpoint.link, self.design.se or 0.0
@@ -105,8 +112,7 @@ def worst_type_one(evaluator: Evaluator, truths: Truths) -> tuple[float, float] 
     return float(errors.max()), float(control[errors.argmax()])
 
 
-def for_type_one(experiment: Experiment) -> Experiment:
-    """The experiment without those looks that the type I error ignores."""
-    design = experiment.design
+def for_type_one(design: Design) -> Design:
+    """The design without those looks that the type I error ignores."""
     looks = [look for look in design.looks if look.efficacy or design.binding_futility]
-    return replace(experiment, design=design.model_copy(update={"looks": looks}))
+    return design.model_copy(update={"looks": looks})
