@@ -34,9 +34,7 @@ class Search:
             for arm, n in look.n
             if n
         ]
-        self._least = math.ceil(
-            truths.spec.endpoint.fewest_patients / min(fractions, default=1)
-        )
+        self._least = math.ceil(truths.spec.endpoint.fewest_patients / min(fractions, default=1))
         self._most = max(int(target.largest / max(self._ratios.values())), self._least)
         self._jagged = jagged
         self.power, self.type_one = cache(self._power), cache(self._type_one)

@@ -1,0 +1,61 @@
+"""Trials of the time to an event. The functions are those of `Family`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from histborrow.files import Json
+from histborrow.plan.refusal import refusal
+from histborrow.plan.scenario_checks import evidence_problems
+from histborrow.survival.checks import analysis_problems, plan_problems
+from histborrow.survival.data import SurvivalData
+from histborrow.survival.plan import Analysis, Ingestion, Plan
+
+if TYPE_CHECKING:
+    from histborrow.plan.common import BasePlan, Problems
+
+
+def plan_model() -> type[BasePlan]:
+    return Plan
+
+
+def problems(plan: BasePlan) -> Problems:
+    assert isinstance(plan, Plan)
+    return plan_problems(plan)
+
+
+def ingest(ingestion: Json, contents: Mapping[str, bytes]) -> Json:
+    from histborrow.survival.ingest import harmonize
+
+    return harmonize(Ingestion.model_validate(ingestion), contents).model_dump()
+
+
+def data_problems(plan: BasePlan, data: Json) -> Problems:
+    assert isinstance(plan, Plan)
+    study = SurvivalData.model_validate(data)
+    yield from evidence_problems(plan, study.studies)
+    for name in plan.all_scenarios:
+        yield from analysis_problems(name, plan.analysis(name), study)
+
+
+def fit(name: str, analysis: Json, data: Json, plan_file: str) -> Json:
+    from histborrow.survival.scenario import fit_scenario
+
+    spec, study = Analysis.model_validate(analysis), SurvivalData.model_validate(data)
+    if found := list(analysis_problems(name, spec, study)):
+        raise refusal(plan_file, found)
+    return fit_scenario(spec, study)
+
+
+def collect(plan: Json, data: Json, fits: Sequence[Json], provenance: Json) -> Json:
+    from histborrow.design.against_reference import add_comparisons, unreachable_targets
+    from histborrow.results import document
+    from histborrow.survival.description import described
+
+    spec, study = Plan.model_validate(plan), SurvivalData.model_validate(data)
+    scenarios = dict(zip(spec.all_scenarios, fits, strict=True))
+    if found := [*evidence_problems(spec, study.studies), *unreachable_targets(spec, scenarios)]:
+        raise refusal(provenance["plan_file"], found)
+    add_comparisons(spec, scenarios)
+    return document(spec, provenance, described(spec, study), scenarios)

@@ -1,0 +1,80 @@
+"""Events and exposure by interval: all that the model needs of any group of patients."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from histborrow.numerics.arrays import Array
+
+CONTROL, TREATMENT = 0, 1
+_ROUNDING = 1 + 1e-12  # a time on a cutpoint stays on it when its unit is converted
+
+
+@dataclass(frozen=True)
+class Counts:
+    """The last axis runs over the intervals. A trial has a line for each arm, present or not."""
+
+    events: Array
+    exposure: Array
+
+    @classmethod
+    def none(cls, groups: int, intervals: int) -> "Counts":
+        """Groups that have seen nothing."""
+        return cls(np.zeros((groups, intervals)), np.zeros((groups, intervals)))
+
+    @classmethod
+    def of_patients(
+        cls, time: Array, event: Array, cutpoints: Sequence[float], weight: Array
+    ) -> "Counts":
+        """An event on a cutpoint belongs to the interval that ends there."""
+        starts, size = np.array([0.0, *cutpoints]), len(cutpoints) + 1
+        last = interval_of(time, cutpoints)
+        passing = np.bincount(last, weight, size)[:0:-1].cumsum()[::-1]
+        exposure = np.bincount(last, weight * (time - starts[last]), size)
+        exposure[:-1] += passing * np.diff(starts)
+        return cls(np.bincount(last, weight * event, size), exposure)
+
+    def __len__(self) -> int:
+        return len(self.events)
+
+    def __getitem__(self, index: object) -> "Counts":
+        at: Array = index  # type: ignore[assignment]
+        return Counts(self.events[at], self.exposure[at])
+
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(self.events + other.events, self.exposure + other.exposure)
+
+    def joined(self, other: "Counts") -> "Counts":
+        """These groups, then the other's."""
+        return Counts(
+            np.concatenate([self.events, other.events]),
+            np.concatenate([self.exposure, other.exposure]),
+        )
+
+    @property
+    def informative(self) -> int:
+        """How many of the groups have a likelihood that falls away on both sides."""
+        return int(((self.events.sum(axis=-1) > 0) & (self.exposure.sum(axis=-1) > 0)).sum())
+
+
+def interval_of(time: Array, cutpoints: Sequence[float] | Array) -> Array:
+    """Which of [0, c1], (c1, c2], …, (ck, ∞) each time lies in."""
+    return np.searchsorted(np.multiply(cutpoints, _ROUNDING), time)
+
+
+def time_within(time: Array, cutpoints: Sequence[float]) -> Array:
+    """How much of [0, time] lies in each interval, along a new last axis."""
+    starts = np.array([0.0, *cutpoints])
+    return np.asarray(np.clip(time[..., None] - starts, 0, np.diff(starts, append=np.inf)))
+
+
+def time_at(cumulative: Array, hazards: Array, cutpoints: Sequence[float]) -> Array:
+    """When the cumulative hazard reaches each value: a line of them for each line of hazards."""
+    time, left = np.zeros_like(cumulative), cumulative.copy()
+    widths = np.diff([0.0, *cutpoints], append=np.inf).tolist()
+    for hazard, width in zip(hazards.T[:, :, None], widths, strict=True):
+        time += np.clip(left / hazard, 0, width)
+        if width < np.inf:
+            left -= hazard * width
+    return time

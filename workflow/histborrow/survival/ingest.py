@@ -1,0 +1,179 @@
+"""From the files' rows to the harmonized data."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from histborrow.covariates.prepare import prepare
+from histborrow.covariates.propensity import to_effective_size
+from histborrow.data.gather import MOST_PATIENTS, Gathered, gather, refuse_totals
+from histborrow.files import Json
+from histborrow.numerics.arrays import Array
+from histborrow.survival.counts import Counts, time_within
+from histborrow.survival.data import Cohort, Curve, Intervals, SurvivalData
+from histborrow.survival.endpoint import MOST_CUTPOINTS, Survival
+from histborrow.survival.kaplan_meier import (
+    FEWEST_AT_RISK,
+    STEPS_A_TICK,
+    hazard_ratio_trend,
+    kaplan_meier,
+    time_grid,
+)
+from histborrow.survival.plan import Ingestion
+from histborrow.survival.rows import Patients, Periods, read_rows
+
+_ONGOING_BINS = 1000
+
+
+def harmonize(spec: Ingestion, contents: Mapping[str, bytes]) -> SurvivalData:
+    """The study's data, from the content of each path."""
+    endpoint = spec.endpoint
+    found = gather(spec, endpoint.layouts, spec.arms, contents)
+    groups = [*found.historical, *found.current.values()]
+    rows, studies = [read_rows(group, endpoint) for group in groups], len(found.historical)
+    refuse_totals(found.historical, [study.n for study in rows[:studies]])
+    for group, own in zip(groups, rows, strict=True):
+        if own.n > MOST_PATIENTS:
+            raise group.refusal(f"n is over the limit of {MOST_PATIENTS:,}.")
+        if not own.counts([]).exposure[0]:
+            raise group.refusal("no time at risk is recorded. Check the column of times.")
+    grid = time_grid(max(map(_horizon, rows)), endpoint.time_unit)
+    others = _other_cutpoints(endpoint, rows, grid)
+    usable = [cuts for cuts in others if all(own.fits(cuts) for own in rows)]
+    cutpoints = [endpoint.cutpoints, *usable]
+    cohorts = [_cohort(*pair, cutpoints, grid) for pair in zip(groups, rows, strict=True)]
+    arms = dict(zip(found.current, cohorts[studies:], strict=True))
+    for arm, own in zip(found.current, rows[studies:], strict=True) if spec.interim else ():
+        arms[arm] = arms[arm].model_copy(update=_ongoing(found.current[arm], own, endpoint))
+    trial, trend = _together(rows[studies:]), None
+    if trial and len(arms) == 2:
+        trend = hazard_ratio_trend(trial.time, trial.event, np.arange(trial.n) >= rows[studies].n)
+    by_label = {cohort.label: cohort for cohort in cohorts[:studies]}
+    population, patients = prepare(
+        spec,
+        found,
+        lambda study, weights: _weighted(
+            by_label[study.label], _patients(study, endpoint), weights, cutpoints
+        ),
+        lambda group: {key: getattr(_patients(group, endpoint), key) for key in ("time", "event")},
+    )
+    return SurvivalData(
+        population=population,
+        patients=patients,
+        historical=cohorts[:studies],
+        files=found.files,
+        cutpoints=cutpoints,
+        unsupported=[cuts for cuts in others if cuts not in usable],
+        times=grid.tolist(),
+        tick=STEPS_A_TICK,
+        history=_curve(rows[:studies], endpoint.cutpoints, grid),
+        trend=trend,
+        **arms,
+    )
+
+
+def _horizon(rows: Patients | Periods) -> float:
+    """How far the group was followed. One long follow-up does not count."""
+    usual = float(rows.counts([]).exposure[0] / rows.n)
+    if isinstance(rows, Periods):
+        last = rows.end[-1] if np.isfinite(rows.end[-1]) else 1.5 * rows.start[-1]
+        return float(last) or 2 * usual
+    rank = max(rows.n - FEWEST_AT_RISK, 0)
+    return max(float(np.partition(rows.time, rank)[rank]), usual)
+
+
+def _other_cutpoints(
+    endpoint: Survival, rows: Sequence[Patients | Periods], grid: Array
+) -> list[list[float]]:
+    """The plan's alternatives; or else no cutpoints, every other one, and twice as many."""
+    cuts, others = endpoint.cutpoints, endpoint.other_cutpoints
+    if others is None:
+        ends = np.array([0, *cuts, max(grid[-1], 2 * cuts[-1]) if cuts else grid[-1] / 2])
+        middles = [float(f"{middle:.6g}") for middle in (ends[1:] + ends[:-1]) / 2]
+        periods = [own.start[1:] for own in rows if isinstance(own, Periods)]
+        finer = periods[0].tolist() if periods else sorted({*cuts, *middles})
+        quarters = [float(f"{grid[-1] * share:.6g}") for share in (1 / 8, 1 / 4, 1 / 2)]
+        others = [[], cuts[1::2], finer] + [quarters] * (not cuts)
+    distinct = dict.fromkeys(tuple(other) for other in others if len(other) <= 2 * MOST_CUTPOINTS)
+    return [list(other) for other in distinct if list(other) != cuts]
+
+
+def _together(rows: Sequence[Patients | Periods]) -> Patients | None:
+    """All the patients, if every group has rows of them."""
+    groups = [own for own in rows if isinstance(own, Patients)]
+    if len(groups) < max(len(rows), 1):
+        return None
+    time, event = (np.concatenate([getattr(g, key) for g in groups]) for key in ("time", "event"))
+    return Patients(time, event, None)
+
+
+def _curve(rows: Sequence[Patients | Periods], cutpoints: list[float], grid: Array) -> Curve:
+    """Kaplan-Meier's; without patient rows, that of a constant hazard in each period."""
+    if patients := _together(rows):
+        return kaplan_meier(patients.time, patients.event, grid)
+    if len(rows) == 1 and isinstance(rows[0], Periods):
+        cutpoints = rows[0].start[1:].tolist()
+    total = sum((own.counts(cutpoints) for own in rows), Counts.none(1, len(cutpoints) + 1)[0])
+    within = time_within(grid[grid <= max(map(_horizon, rows))], cutpoints)
+    within = within[~within[:, total.exposure == 0].any(axis=1)]
+    hazards = total.events / np.where(total.exposure > 0, total.exposure, 1)
+    return Curve(survival=np.exp(-within @ hazards).tolist(), at_risk=None)
+
+
+def _cohort(
+    group: Gathered, rows: Patients | Periods, cutpoints: list[list[float]], grid: Array
+) -> Cohort:
+    counts = [rows.counts(cuts) for cuts in cutpoints]
+    years = np.concatenate([frame.get("year", np.empty(0)) for _, frame in group.pieces])
+    return Cohort(
+        label=group.label,
+        n=rows.n,
+        missing=group.missing,
+        events=round(counts[0].events.sum()),
+        exposure=counts[0].exposure.sum(),
+        year=np.nanmean(years) if np.isfinite(years).any() else None,
+        intervals=list(map(_intervals, counts)),
+        curve=_curve([rows], cutpoints[0], grid),
+    )
+
+
+def _intervals(counts: Counts) -> Intervals:
+    return Intervals(events=counts.events.tolist(), exposure=counts.exposure.tolist())
+
+
+def _patients(group: Gathered, endpoint: Survival) -> Patients:
+    rows = read_rows(group, endpoint)
+    assert isinstance(rows, Patients)
+    return rows
+
+
+def _weighted(study: Cohort, rows: Patients, weights: Array, cutpoints: list[list[float]]) -> Json:
+    """A study under weights, worth no more than their effective size in patients or in events."""
+    scaled = min((to_effective_size(weights, each) for each in (rows.time, rows.event)), key=np.sum)
+    counts = [rows.counts(cuts, scaled) for cuts in cutpoints]
+    totals = {"events": float(counts[0].events.sum()), "exposure": float(counts[0].exposure.sum())}
+    changes = {"n": round(scaled.sum()), "intervals": list(map(_intervals, counts))}
+    return study.model_copy(update=totals | changes).model_dump(exclude={"curve"})
+
+
+def _ongoing(group: Gathered, rows: Patients | Periods, endpoint: Survival) -> dict[str, object]:
+    """How long those who could still have an event have been followed."""
+    if isinstance(rows, Patients):
+        times = rows.time[(1 - rows.event if rows.ongoing is None else rows.ongoing) > 0]
+        step = float(rows.time.max()) / _ONGOING_BINS
+        bins, patients = np.unique(np.round(times / step), return_counts=True)
+        times = bins * step
+    elif rows.ongoing is not None or (not endpoint.cutpoints and len(rows.start) == 1):
+        patients = rows.n - rows.events if rows.ongoing is None else rows.ongoing
+        middles = (rows.start + rows.end) / 2
+        beyond = rows.start + rows.exposure / np.maximum(patients + rows.events, 1)
+        times = np.where(np.isfinite(middles), middles, beyond)
+    else:
+        raise group.refusal(
+            "an interim must know how far the patients who are still followed have come. Add a "
+            "column `ongoing` with their number in each period, or give patient rows."
+        )
+    return {
+        "ongoing": (times.tolist(), patients.astype(int).tolist()),
+        "ongoing_stated": rows.ongoing is not None,
+    }

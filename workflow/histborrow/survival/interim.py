@@ -1,0 +1,67 @@
+"""The predictive probability of success: the trial is completed many times over."""
+
+import numpy as np
+
+from histborrow.design.interim import judged
+from histborrow.design.simulated import INTERIM, generator
+from histborrow.files import Json
+from histborrow.numerics.arrays import Array
+from histborrow.progress import Progress
+from histborrow.survival import course
+from histborrow.survival.borrowing import Borrowing
+from histborrow.survival.counts import Counts, time_within
+from histborrow.survival.points import Points
+from histborrow.survival.quick import Quick
+from histborrow.survival.study import Study
+
+_BATCH = 1000
+_ROUNDS = 20, 200  # batches in all: the second round is for a probability near a bound
+
+
+def interim(borrowing: Borrowing, points: Points) -> Json:
+    """`points` are of the posterior hazards."""
+    study, design = borrowing.study, borrowing.study.analysis.design
+    assert design and study.rules
+    rule, prior = study.rules.success, borrowing.gammas(design.events or design.n.total)
+    successes: list[int] = []
+    progress = Progress("completions simulated")
+    for batches in _ROUNDS:
+        for number in range(len(successes), batches):
+            rng = generator(design, INTERIM, number)
+            hazards = points.hazards[rng.choice(len(points.weights), _BATCH, p=points.weights)]
+            posterior = Quick(prior, completed(study, hazards, rng), study.effect)
+            successes.append(int((rule.surplus(rule.probabilities(posterior)) > 0).sum()))
+            progress.advance(_BATCH)
+        futures = batches * _BATCH
+        chance = sum(successes) / futures
+        variance = max(chance * (1 - chance), 1 / futures) / futures
+        result = judged(design, study.data.events, chance, float(np.sqrt(variance)))
+        if result["verdict"] != "undecided":
+            break
+    return result | {"futures": futures}
+
+
+def completed(study: Study, hazards: Array, rng: np.random.Generator) -> Counts:
+    """The final data at each line of hazards. Accrual goes on at its planned rate."""
+    design, cuts, groups = (
+        study.analysis.design,
+        study.cutpoints,
+        [study.data.control, study.data.treatment],
+    )
+    assert design and design.accrual
+    followed = [np.repeat(*g.ongoing) if g and g.ongoing else np.empty(0) for g in groups]
+    new = [(n or 0) - (g.n if g else 0) for (_, n), g in zip(design.n, groups, strict=True)]
+    accrual = design.accrual * sum(new) / design.n.total
+    arms = [
+        course.Arm.drawn(hazards[:, i], cuts, design.dropout, (new[i], accrual), rng, followed[i])
+        for i in range(2)
+    ]
+    latest = np.inf
+    if design.follow_up is not None:
+        # Once accrual is over, the last patient to enter is the one followed least.
+        since = 0.0 if sum(new) else np.concatenate(followed).min(initial=design.follow_up)
+        latest = accrual + design.follow_up - since
+    events = design.events - study.data.events if design.events else design.n.total + 1
+    seen = course.observed(arms, course.dates(arms, [events], latest)[:, 0], cuts)
+    already = np.array([time_within(times, cuts).sum(axis=0) for times in followed])
+    return study.trial + Counts(seen.events, np.maximum(seen.exposure - already, 0))
