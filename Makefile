@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: report test lint benchmark
+.PHONY: report test lint benchmark validation generated
 
 report: .venv/installed
 	$(BIN)/snakemake --cores 8
@@ -17,6 +17,14 @@ lint: .venv/installed-dev
 
 benchmark: .venv/installed
 	$(BIN)/python -m benchmarks
+
+validation: .venv/installed
+	$(BIN)/python -m validation
+
+# Run this after changing a plan's model or adding an example.
+generated: .venv/installed
+	$(BIN)/python tools/keys.py
+	git ls-files config data > tools/examples.txt
 
 .venv/installed: requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("histborrow needs Python 3.11 or later. Name one with: make PYTHON=python3.12")'

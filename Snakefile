@@ -3,26 +3,31 @@
 # The plan is config/config.yaml, or the file given with --configfile. It is read whole from that
 # one file, not through Snakemake's `config`, which would merge one plan into another.
 
+import shlex
 import sys
 from pathlib import Path
 
 WORKFLOW = Path(workflow.basedir) / "workflow"
 sys.path.insert(0, str(WORKFLOW))
+# Snakemake starts each script through a shell, without quoting the path of its Python.
+sys.executable = shlex.quote(sys.executable)
 
 from histborrow.pipeline import session, staleness
 
 RUN = session.begin(
     WORKFLOW,
     workflow.config_settings.configfiles,
-    overridden=bool(workflow.config_settings.config),
+    workflow.config_settings.config,
     executing=workflow.is_main_process and not workflow.output_settings.dryrun,
 )
 LOGS = RUN.work / "logs"
+RECORDED = [RUN.recorded] if RUN.ledger.version else []
 
 
 include: "workflow/rules/data.smk"
 include: "workflow/rules/analysis.smk"
 include: "workflow/rules/report.smk"
+include: "workflow/rules/records.smk"
 
 
 # The intermediates are listed too: Snakemake does not miss one that only a finished file needed.
@@ -30,15 +35,20 @@ rule all:
     default_target: True
     input:
         RUN.harmonized,
+        RECORDED,
         RUN.fits,
         rules.collect_results.output,
         rules.write_tables.output,
         rules.draw_figures.output,
         rules.render_report.output,
+        [RUN.archived] if RUN.is_archived else [],
 
 
 onstart:
     staleness.clear_work(RUN)
+    if workflow.local_exec:
+        # The limit protects a cluster's queue. Here its timer would only delay the exit.
+        workflow.scheduler.job_rate_limiter = None
 
 
 onerror:

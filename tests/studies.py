@@ -99,13 +99,14 @@ def rendered(study, output, plan="config/config.yaml"):
     with contextlib.chdir(study):
         run = Run.open(Path(plan), ROOT / "workflow")
         contents = {path: Path(path).read_bytes() for path in run.data_sha256}
+        provenance = run.provenance
     whole = run.plan.model_dump(mode="json", exclude_unset=True)
     family = family_of(whole)
     data = family.ingest(json.loads(run.ingestion), contents)
     fits = [family.fit(name, json.loads(spec), data, plan) for name, spec in run.analyses.values()]
     output.mkdir(exist_ok=True)
     results = output / "results.json"
-    write_json(results, family.collect(whole, data, fits, run.provenance))
+    write_json(results, family.collect(whole, data, fits, provenance))
     jobs.write_tables(results, output / "tables")
     jobs.draw_figures(results, output / "figures")
     jobs.render_report(results, output / "figures", output / "report.pdf")

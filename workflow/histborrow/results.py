@@ -4,6 +4,7 @@ from histborrow.files import Json
 from histborrow.plan.common import BasePlan
 
 FORMAT = 1
+_NOT_THE_TRIAL = ("historical", "files", "patients")
 
 
 def document(plan: BasePlan, provenance: Json, data: Json, scenarios: dict[str, Json]) -> Json:
@@ -14,6 +15,7 @@ def document(plan: BasePlan, provenance: Json, data: Json, scenarios: dict[str, 
         "stage": plan.stage,
         "primary": plan.primary,
         "provenance": provenance,
+        "record": {"draft": True, "dry_run": None, "frozen": None},  # until records say more
         "plan": published(plan),
         "data": data,
         "scenarios": scenarios,
@@ -29,3 +31,30 @@ def published(plan: BasePlan) -> Json:
             for column in source.identifying_filters:
                 written["where"][column] = [f"({len(source.where[column])} identifiers withheld)"]
     return whole
+
+
+def trial_groups(data: object) -> dict[str, Json]:
+    """The trial's arms or doses by name, wherever a family's data hold them."""
+    if isinstance(data, dict) and "n" in data and ("label" in data or "dose" in data):
+        return {f"Dose {data['dose']}" if "dose" in data else data["label"]: data}
+    if isinstance(data, dict):
+        data = [part for key, part in data.items() if key not in _NOT_THE_TRIAL]
+    parts = data if isinstance(data, list) else []
+    return {name: group for part in parts for name, group in trial_groups(part).items()}
+
+
+def headline(results: Json) -> Json:
+    """What the primary analysis estimates and decides, under the keys that all families use."""
+    primary = results["scenarios"][results["primary"]]
+    keys = ("effect", "control", "doses", "probabilities", "verdict", "selected_dose")
+    return {key: primary[key] for key in keys if key in primary}
+
+
+def outcome_text(result: Json) -> str | None:
+    """A scenario's verdict or selected dose."""
+    if "selected_dose" in result and not str(result.get("verdict")).startswith("stop"):
+        dose = result["selected_dose"]
+        return "No dose selected" if dose is None else f"Dose {dose} selected"
+    words = {"no_go": "No-go", "not_met": "Not met"}
+    verdict = result.get("verdict")
+    return verdict and words.get(verdict, verdict.replace("_", " for ").capitalize())

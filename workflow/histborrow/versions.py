@@ -6,8 +6,9 @@ from importlib import metadata
 
 from histborrow import __version__
 
-COMPUTING = ("numpy", "scipy", "pandas", "pydantic", "ruamel.yaml", "beautifulsoup4")
-DRAWING = ("matplotlib", "jinja2", "weasyprint", "fonttools", "pydyf")
+_READING = ("pydantic", "ruamel.yaml", "beautifulsoup4", "pyarrow", "pyreadstat", "python-calamine")
+COMPUTING = ("numpy", "scipy", "pandas", "nutpie", "arviz", "arviz-stats", *_READING)
+DRAWING = ("matplotlib", "jinja2", "weasyprint", "fonttools", "pydyf", "pikepdf")
 
 
 def versions(packages: Sequence[str]) -> dict[str, str]:
@@ -18,3 +19,19 @@ def versions(packages: Sequence[str]) -> dict[str, str]:
 def computing_versions() -> dict[str, str]:
     """Everything behind the numbers."""
     return {"histborrow": __version__, "Python": platform.python_version()} | versions(COMPUTING)
+
+
+def pinned() -> list[str]:
+    """Every package that histborrow needs, directly or not, at its installed version."""
+    from packaging.requirements import Requirement
+    from packaging.utils import canonicalize_name
+
+    needed, pending = set[tuple[str, str]](), [("histborrow", "")]
+    while pending:
+        name, extra = pending.pop()
+        for wanted in map(Requirement, metadata.requires(name) or []):
+            if not wanted.marker or wanted.marker.evaluate({"extra": extra}):
+                parts = {(canonicalize_name(wanted.name), part) for part in ["", *wanted.extras]}
+                pending += parts - needed
+                needed |= parts
+    return [f"{name}=={metadata.version(name)}" for name in sorted({name for name, _ in needed})]

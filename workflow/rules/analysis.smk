@@ -1,13 +1,21 @@
 rule fit_scenario:
     input:
         RUN.harmonized,
+        # No result exists before its run is on record, but a new record refits nothing.
+        [ancient(stamp) for stamp in RECORDED],
     output:
         RUN.work / "fit-{fit}.json",
     log:
         LOGS / "fit-{fit}.log",
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=240,
     params:
         scenario=lambda wildcards: RUN.analyses[wildcards.fit],
         plan_file=lambda wildcards: RUN.plan_file,
+    message:
+        "Fitting the scenario {params.scenario[0]}"
     script:
         "../scripts/fit_scenario.py"
 
@@ -15,14 +23,22 @@ rule fit_scenario:
 rule collect_results:
     input:
         harmonized=RUN.harmonized,
+        recorded=RECORDED,
         fits=RUN.fits,
     output:
         RUN.reports / "results.json",
     log:
         LOGS / "collect_results.log",
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=15,
     params:
         plan=lambda wildcards: RUN.plan.model_dump_json(exclude_unset=True),
         provenance=lambda wildcards: RUN.provenance,
+        dry_run=RUN.dry_run,
         digest=RUN.provenance["digest"],
+    message:
+        "Collecting the results"
     script:
         "../scripts/collect_results.py"

@@ -5,8 +5,14 @@ rule write_tables:
         directory(RUN.reports / "tables"),
     log:
         LOGS / "write_tables.log",
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=15,
     params:
         digest=RUN.rendered.name,
+    message:
+        "Writing the tables"
     script:
         "../scripts/write_tables.py"
 
@@ -18,8 +24,14 @@ rule draw_figures:
         directory(RUN.reports / "figures"),
     log:
         LOGS / "draw_figures.log",
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=15,
     params:
         digest=RUN.rendered.name,
+    message:
+        "Drawing the figures"
     script:
         "../scripts/draw_figures.py"
 
@@ -31,8 +43,14 @@ rule render_report:
         figures=rules.draw_figures.output[0],
     output:
         pdf=RUN.reports / "report.pdf",
-        rendered=touch(RUN.rendered),
+        rendered=RUN.rendered,
     log:
         LOGS / "render_report.log",
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=15,
+    message:
+        "Rendering the PDF"
     script:
         "../scripts/render_report.py"

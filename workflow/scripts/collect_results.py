@@ -11,6 +11,7 @@ with jobs.logged(snakemake.log[0]):
     jobs.collect_results(
         snakemake.params.plan,
         snakemake.params.provenance,
+        snakemake.params.dry_run,
         snakemake.input.harmonized,
         snakemake.input.fits,
         snakemake.output[0],

@@ -8,4 +8,9 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with jobs.logged(snakemake.log[0]):
-    jobs.render_report(snakemake.input.results, snakemake.input.figures, snakemake.output.pdf)
+    jobs.render_report(
+        snakemake.input.results,
+        snakemake.input.figures,
+        snakemake.output.pdf,
+        snakemake.output.rendered,
+    )

@@ -2,6 +2,7 @@
 
 import gc
 import json
+import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -9,7 +10,17 @@ from pathlib import Path
 
 from histborrow.errors import DataError, HistborrowError, NumericalError, PlanError, PlanKeyError
 from histborrow.families import family_of
-from histborrow.files import MOST_DATA_BYTES, Json, read_bytes, read_json, sha256, write_json
+from histborrow.files import (
+    MOST_DATA_BYTES,
+    Json,
+    hashes_in,
+    read_bytes,
+    read_json,
+    sha256,
+    unwritable,
+    whole,
+    write_json,
+)
 from histborrow.progress import Progress
 
 REFUSAL = "Error: "
@@ -22,22 +33,47 @@ def logged(log: str) -> Iterator[None]:
     # garbage collector would take a quarter of the time.
     gc.set_threshold(200_000, 100)
     try:
-        yield
+        try:
+            yield
+            Path(log).write_text("Done.\n", encoding="utf-8")
+        except OSError as failure:
+            raise unwritable(failure) from None
     except HistborrowError as refusal:
-        Path(log).write_text(f"{REFUSAL}{refusal}\n", encoding="utf-8")
+        try:
+            Path(log).write_text(f"{REFUSAL}{refusal}\n", encoding="utf-8")
+        except OSError:  # a full disk has no room for the log either
+            print(f"{REFUSAL}{refusal}", file=sys.stderr)
         sys.exit(1)
-    Path(log).write_text("Done.\n", encoding="utf-8")
     gc.freeze()
 
 
-def ingest_data(ingestion: str, hashes: Mapping[str, str], output: str) -> None:
-    """Read, check and summarize the data."""
+def harmonized(ingestion: Json, hashes: Mapping[str, str]) -> Json:
+    """The data in the files that have these hashes."""
     contents = {path: read_bytes(Path(path), MOST_DATA_BYTES, DataError) for path in hashes}
     for path, content in contents.items():
         if sha256(content) != hashes[path]:
             raise DataError(f"{path}: the file changed while the run was starting. Run it again.")
-    spec = json.loads(ingestion)
-    write_json(output, family_of(spec).ingest(spec, contents))
+    return family_of(ingestion).ingest(ingestion, contents)
+
+
+def ingest_data(ingestion: str, hashes: Mapping[str, str], output: str) -> None:
+    """Read, check and summarize the data."""
+    write_json(output, harmonized(json.loads(ingestion), hashes))
+
+
+def record_run(study_id: str, unrecorded: Mapping[str, Json], data: str) -> None:
+    """Put the run on record, once its data can be read and before any result exists."""
+    from histborrow.records import guard
+    from histborrow.records.ledger import LOOK, Ledger
+    from histborrow.results import trial_groups
+
+    ledger = Ledger.open(study_id)
+    for kind, content in unrecorded.items():
+        if kind == LOOK and not guard.recorded(content, ledger):
+            sizes = {name: group["n"] for name, group in trial_groups(read_json(data)).items()}
+            ledger.add(kind, content | {"sizes": sizes})
+        elif kind != LOOK and not ledger.of(kind):  # a job may be retried
+            ledger.add(kind, content)
 
 
 def fit_scenario(name: str, analysis: str, plan_file: str, harmonized: str, output: str) -> None:
@@ -55,19 +91,32 @@ def fit_scenario(name: str, analysis: str, plan_file: str, harmonized: str, outp
 
 
 def collect_results(
-    plan: str, provenance: Json, harmonized: str, fits: Sequence[str], output: str
+    plan: str, provenance: Json, dry_run: str | None, data: str, fits: Sequence[str], output: str
 ) -> None:
     """results.json."""
+    from histborrow.records.account import account
+    from histborrow.records.ledger import Ledger
+    from histborrow.records.seen import note_unfrozen_run
+
     spec, scenarios = json.loads(plan), [read_json(fit) for fit in fits]
-    write_json(output, family_of(spec).collect(spec, read_json(harmonized), scenarios, provenance))
+    results = family_of(spec).collect(spec, read_json(data), scenarios, provenance)
+    ledger = Ledger.open(results["study"])
+    if not (ledger.version or dry_run or results["stage"] == "design"):
+        note_unfrozen_run(results)
+    write_json(output, results | {"record": account(results, ledger, dry_run)})
 
 
 def write_tables(results: str, folder: str) -> None:
     """The CSV files."""
+    from histborrow.report.tables.records import record_tables
+
     found = read_json(results)
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    for name, table in family_of(found["plan"]).tables(found).items():
-        table.write_csv(Path(folder, f"{name}.csv"))
+    family = family_of(found["plan"])
+    tables = family.tables(found) | record_tables(family.context(found)["view"])
+    with whole(folder) as partial:
+        partial.mkdir()
+        for name, table in tables.items():
+            table.write_csv(partial / f"{name}.csv")
 
 
 def draw_figures(results: str, folder: str) -> None:
@@ -75,11 +124,21 @@ def draw_figures(results: str, folder: str) -> None:
     from histborrow.report.drawing import write_figures
 
     found = read_json(results)
-    write_figures(family_of(found["plan"]).figures(found), Path(folder))
+    with whole(folder) as partial:
+        write_figures(family_of(found["plan"]).figures(found), partial)
 
 
-def render_report(results: str, figures: str, output: str) -> None:
-    """The PDF."""
+def render_report(results: str, figures: str, output: str, stamp: str | None = None) -> None:
+    """The PDF, and last of all the hashes by which an edited output is noticed."""
     from histborrow.report.pdf import write_pdf
 
-    write_pdf(read_json(results), Path(figures), Path(output))
+    with whole(output) as partial:
+        write_pdf(read_json(results), Path(figures), partial)
+    if stamp:
+        write_json(stamp, output_hashes(Path(output).parent))
+
+
+def output_hashes(reports: Path) -> dict[str, str]:
+    """Those of a report's own files, and of nothing that a user has put beside them."""
+    ours = re.compile(r"results\.json|report\.pdf|tables/[\w-]+\.csv|figures/[\w-]+\.svg")
+    return {name: sha for name, sha in hashes_in(reports).items() if ours.fullmatch(name)}

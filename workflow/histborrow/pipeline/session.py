@@ -1,45 +1,89 @@
 """What the Snakefile does before, and after, the jobs."""
 
+import contextlib
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from urllib.parse import unquote
 
-import histborrow
 from histborrow.errors import HistborrowError, PlanError
+from histborrow.files import unwritable
 from histborrow.pipeline import staleness
+from histborrow.pipeline.claim import BusyError, Claim
+from histborrow.pipeline.dry_run import DryRun
 from histborrow.pipeline.jobs import REFUSAL
-from histborrow.pipeline.run import DEFAULT_PLAN, Run
+from histborrow.pipeline.places import DEFAULT_PLAN, LIBRARY
+from histborrow.pipeline.run import Run
+
+SET_ASIDE = "The earlier report is no longer current. It has been set aside in"
+held = contextlib.ExitStack()  # the claim on the study, until Snakemake exits
 
 
-def begin(workflow: Path, plans: Sequence[Path], *, overridden: bool, executing: bool) -> Run:
-    """The run to be done, or an exit with the reason. A dry run moves no file."""
+def begin(
+    workflow: Path, plans: Sequence[Path], config: Mapping[str, object], *, executing: bool
+) -> Run:
+    """The run to be done, or an exit with the reason. Only an executing one moves any file."""
     # Jobs must import this copy of the library, even where another is installed.
-    library = str(Path(histborrow.__file__).parents[1])
-    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [library, os.getenv("PYTHONPATH")]))
-    plan_path = plans[0] if plans else DEFAULT_PLAN
+    library = [str(LIBRARY.parent), os.getenv("PYTHONPATH")]
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, library))
+    plans = [*map(Path, _paths(config.get("plan"))), *plans] or [DEFAULT_PLAN]
+    invented = _paths(config.get("invented"))
+    rehearsal = DryRun(invented) if invented or config.get("scrambled") else None
     try:
-        if overridden:
-            raise PlanError("--config would change the plan unseen. Edit the plan's file instead.")
-        if len(set(plans)) > 1:
-            raise PlanError("--configfile takes one plan, since plans are never merged.")
-        run = Run.open(plan_path, workflow)
+        with _taking_report_away(plans[0] if executing else None, dry_run=bool(rehearsal)):
+            _refuse_options(plans, config)
+            run = Run.open(plans[0], workflow, rehearsal)
+            if executing:
+                held.enter_context(Claim(run.plan.study.id))
+            run.admit()
+        if executing and (place := staleness.set_aside_stale(run)):
+            print(_moved(place), file=sys.stderr)
     except HistborrowError as refusal:
-        moved = staleness.set_aside_after_refusal(plan_path) if executing else []
-        sys.exit("\n".join([f"Error: {refusal}", *map(_moved, moved)]))
-    if executing and (place := staleness.set_aside_stale(run)):
-        print(_moved(place), file=sys.stderr)
+        sys.exit(f"{REFUSAL}{refusal}")
+    except OSError as failure:
+        sys.exit(f"{REFUSAL}{unwritable(failure)}")
     return run
+
+
+@contextlib.contextmanager
+def _taking_report_away(plan_path: Path | None, *, dry_run: bool) -> Iterator[None]:
+    """A refused run leaves no report standing, unless it only found another run at work."""
+    try:
+        yield
+    except HistborrowError as refusal:
+        held.close()
+        if plan_path is None or isinstance(refusal, BusyError):
+            raise
+        moved = staleness.set_aside_after_refusal(plan_path, dry_run=dry_run)
+        raise HistborrowError("\n".join([str(refusal), *map(_moved, moved)])) from None
+
+
+def _paths(value: object) -> list[str]:
+    """Paths given with --config: separated by commas, and %-encoded where a shell would object."""
+    return [unquote(path) for path in str(value).split(",")] if value else []
+
+
+def _refuse_options(plans: Sequence[Path], config: Mapping[str, object]) -> None:
+    if set(config) - {"plan", "invented", "scrambled"}:
+        raise PlanError("--config would change the plan unseen. Edit the plan's file instead.")
+    if len(set(plans)) > 1:
+        raise PlanError("--configfile takes one plan, since plans are never merged.")
+    if config.get("invented") and config.get("scrambled"):
+        raise PlanError("A dry run is on invented or on scrambled outcomes. Choose one.")
 
 
 def failed(run: Run) -> None:
     """Take the report away, and repeat the cause below Snakemake's own account of the failure."""
-    run.rendered.unlink(missing_ok=True)
-    place = staleness.set_aside(run.reports)
     logs = [path.read_text(encoding="utf-8") for path in sorted(run.work.glob("logs/*"))]
-    causes = dict.fromkeys(log.strip() for log in logs if log.startswith(REFUSAL))
-    print(*causes, *([_moved(place)] if place else []), sep="\n", file=sys.stderr)
+    lines = list(dict.fromkeys(log.strip() for log in logs if log.startswith(REFUSAL)))
+    run.rendered.unlink(missing_ok=True)
+    try:
+        lines += [_moved(place)] if (place := staleness.set_aside(run.reports)) else []
+    except OSError as failure:
+        lines.append(f"{REFUSAL}{unwritable(failure)}")
+    print(*lines, sep="\n", file=sys.stderr)
 
 
 def _moved(place: Path) -> str:
-    return f"The earlier report is no longer current. It has been set aside in {place}."
+    return f"{SET_ASIDE} {place}."

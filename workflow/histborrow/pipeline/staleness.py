@@ -8,12 +8,14 @@ from itertools import count
 from pathlib import Path
 
 from histborrow.errors import PlanError
-from histborrow.files import Json, read_bytes, read_json
-from histborrow.pipeline.run import REPORTS, Run, shown_path
+from histborrow.files import PARTIAL, Json, altered, read_bytes, read_json, remove
+from histborrow.pipeline.claim import BusyError, Claim
+from histborrow.pipeline.places import DRY_RUN, PDF, REPORTS, RESULTS, SUPERSEDED, shown_path
+from histborrow.pipeline.run import Run
 from histborrow.plan.load import MOST_BYTES, parse_yaml
+from histborrow.records.ledger import ARCHIVE
 
-SUPERSEDED = REPORTS / "_superseded"  # no study's id can start with an underscore
-RESULTS, RENDERED = "results.json", ("report.pdf", "tables", "figures")
+RENDERED = (PDF, "tables", "figures")
 
 
 def provenance_in(folder: Path) -> Json:
@@ -24,13 +26,25 @@ def provenance_in(folder: Path) -> Json:
         return {}
 
 
+def stale_outputs(run: Run) -> tuple[str, ...]:
+    """The outputs that do not follow from the plan, data, records and code as they now are."""
+    edited = [PDF]
+    with contextlib.suppress(OSError, ValueError):
+        edited = altered(run.reports, read_json(run.rendered))
+    outdated = provenance_in(run.reports).get("digest") != run.provenance["digest"]
+    if outdated or run.unrecorded or RESULTS in edited:
+        return RESULTS, *RENDERED
+    return RENDERED if edited else ()
+
+
 def set_aside(folder: Path, names: Iterable[str] = (RESULTS, *RENDERED)) -> Path | None:
     """Move outputs to a new dated folder, under names that no one could take for current."""
-    present = [folder / name for name in names if (folder / name).exists()]
+    # The PDF goes first, so that it never stands alone if this is interrupted.
+    present = [folder / name for name in sorted(names, key=PDF.__ne__) if (folder / name).exists()]
     if not present:
         return None
-    stamp = datetime.now(UTC).strftime("%Y%m%dT%H%M%SZ")
-    places = (SUPERSEDED / folder.name / (stamp + f"-{n}" * (n > 1)) for n in count(1))
+    stamp, home = datetime.now(UTC).strftime("%Y%m%dT%H%M%SZ"), folder.relative_to(REPORTS)
+    places = (SUPERSEDED / home / (stamp + f"-{n}" * (n > 1)) for n in count(1))
     destination = next(place for place in places if not place.exists())
     destination.mkdir(parents=True)
     for path in present:
@@ -40,29 +54,33 @@ def set_aside(folder: Path, names: Iterable[str] = (RESULTS, *RENDERED)) -> Path
 
 def set_aside_stale(run: Run) -> Path | None:
     """Before Snakemake looks at the outputs, take away those that do not match the inputs."""
-    if provenance_in(run.reports).get("digest") != run.provenance["digest"]:
-        run.rendered.unlink(missing_ok=True)
-        return set_aside(run.reports)
-    return None if run.rendered.exists() else set_aside(run.reports, RENDERED)
+    stale = stale_outputs(run)
+    kept = any(record["rendered"] == run.rendered.name for record in run.ledger.of(ARCHIVE))
+    for stamp, untrue in ((run.rendered, stale), (run.recorded, run.unrecorded)):
+        if untrue:
+            stamp.unlink(missing_ok=True)
+    if not kept:
+        run.archived.unlink(missing_ok=True)
+    return set_aside(run.reports, stale)
 
 
-def set_aside_after_refusal(plan_path: Path) -> list[Path]:
+def set_aside_after_refusal(plan_path: Path, *, dry_run: bool = False) -> list[Path]:
     """A refused plan may not even give its id, so its outputs are also found by their origin."""
-    study_id = None
+    study_id, places = None, []
     with contextlib.suppress(PlanError, KeyError, TypeError):
         study_id = str(parse_yaml(read_bytes(plan_path, MOST_BYTES, PlanError), "")["study"]["id"])
-    folders = [
-        folder
-        for folder in REPORTS.glob("[!_.]*")
-        if folder.name == study_id
-        or provenance_in(folder).get("plan_file") == shown_path(plan_path)
-    ]
-    return [place for folder in folders if (place := set_aside(folder))]
+    for folder in (REPORTS / (DRY_RUN if dry_run else "")).glob("[!_.]*"):
+        origin = provenance_in(folder).get("plan_file")
+        if folder.name == study_id or origin == shown_path(plan_path):
+            with contextlib.suppress(BusyError), Claim(folder.name):
+                places.append(set_aside(folder))
+    return [place for place in places if place]
 
 
 def clear_work(run: Run) -> None:
-    """Remove old logs, and the intermediates of earlier plans, data and code."""
-    current = {run.harmonized, run.rendered, *run.fits}
-    for path in [*run.work.glob("*"), *run.work.glob("logs/*")]:
-        if path.is_file() and path not in current:
-            path.unlink()
+    """Remove old logs and intermediates, and whatever a killed run had begun to write."""
+    current = {run.harmonized, run.recorded, run.rendered, run.archived, *run.fits}
+    old = [*run.work.glob("*"), *run.work.glob("logs/*")]
+    begun = [*run.reports.glob(f".*{PARTIAL}"), *run.ledger.folder.rglob(f".*{PARTIAL}")]
+    for path in [*(path for path in old if path.is_file() and path not in current), *begun]:
+        remove(path)

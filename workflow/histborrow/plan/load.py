@@ -10,7 +10,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from histborrow.errors import PlanError
 from histborrow.families import family_of
-from histborrow.files import as_text, read_bytes
+from histborrow.files import Json, as_text, read_bytes
 from histborrow.plan.common import BasePlan
 from histborrow.plan.refusal import explained, refusal
 
@@ -26,7 +26,11 @@ def load_plan(path: Path) -> BasePlan:
 
 def parse_plan(content: bytes, name: str) -> BasePlan:
     """The validated plan in a file's bytes."""
-    document = parse_yaml(content, name)
+    return validate_plan(parse_yaml(content, name), name)
+
+
+def validate_plan(document: Json, name: str) -> BasePlan:
+    """The validated plan in a mapping."""
     family = family_of(document)
     model = family.plan_model()
     try:

@@ -15,10 +15,15 @@ def _under(key: str) -> BeforeValidator:
 
 
 class Person(Model):
-    """An author of the plan."""
+    """Someone who signs the report."""
 
     name: Label
     role: Name = None
+
+
+People: TypeAlias = Annotated[
+    list[Annotated[Person, _under("name")]], Field(max_length=12), OneOrMore
+]
 
 
 class Study(Model):
@@ -33,9 +38,8 @@ class Study(Model):
     indication: Name = None
     version: Name = None
     date: Name = None
-    authors: Annotated[
-        list[Annotated[Person, _under("name")]], Field(max_length=12), OneOrMore
-    ] = []
+    authors: People = []
+    approvers: People = []
     note: Prose = None
     objective: Prose = None
     invented: Literal["historical", "current", "all"] | None = None

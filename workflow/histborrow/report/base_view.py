@@ -12,6 +12,7 @@ from histborrow.report.cells import Cell, Table
 
 CONVENTIONAL_CONFLICT = 0.05
 MOST_NAMED = 4
+TIMINGS = {"prespecified": "prespecified", "before_lock": "before lock", "post_hoc": "post hoc"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,13 +39,34 @@ def named(scenarios: list[Fitted]) -> str:
     return wording.joined(f"“{scenario.name}”" for scenario in scenarios)
 
 
+def _lateness(results: Json, key: str) -> str:
+    """A scenario that the others were fixed before says so wherever it is named."""
+    record = results["record"]
+    if not record["frozen"] or key == REFERENCE:
+        return ""
+    origin, primary = record["scenarios"][key], record["primary"]
+    if key == results["primary"] and (primary["amendment"] or 0) > (origin["amendment"] or 0):
+        return f" [made primary {TIMINGS[primary['timing']]}]"
+    if origin["amendment"] == record["scenarios"].get(REFERENCE, {}).get("amendment"):
+        return ""
+    return f" [{origin_text(origin).lower()}]" if origin["amendment"] else ""
+
+
+def origin_text(origin: Json) -> str:
+    """When a scenario took its present form."""
+    timing = TIMINGS[origin["timing"]]
+    if origin["timing"] == "before_lock":
+        return f"{'Added' if origin['added'] else 'Changed'} {timing}"
+    return timing.capitalize()
+
+
 class BaseView:
     """The plan, and its scenarios under the `names` that the report gives them."""
 
     def __init__(self, results: Json, plan: BasePlan, names: Mapping[str, str]) -> None:
         self.results, self.data, self.plan = results, results["data"], plan
         self.scenarios = [
-            Fitted(key, names[key], spec, results["scenarios"][key])
+            Fitted(key, names[key] + _lateness(results, key), spec, results["scenarios"][key])
             for key, spec in plan.all_scenarios.items()
         ]
         self.primary = next(s for s in self.scenarios if s.key == plan.primary)

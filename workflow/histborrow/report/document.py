@@ -15,6 +15,8 @@ from histborrow.report.listing import plan_as_yaml
 from histborrow.report.naming import capitalized
 from histborrow.report.outline import Outline, figure_files
 from histborrow.report.references import ABBREVIATIONS
+from histborrow.report.standing import Standing
+from histborrow.report.tables.records import record_tables
 
 TEMPLATES = Path(__file__).parent / "templates"
 
@@ -46,7 +48,8 @@ def report_html(results: Json, figures: Path) -> str:
         "endpoint": view.endpoint,
         "primary": view.primary,
         "named": named,
-        "tables": family.tables(results),
+        "tables": family.tables(results) | record_tables(view),
+        "standing": Standing(view),
         "layout": cache(layout),
         "figure_files": partial(figure_files, figures),
         "abbreviations": ABBREVIATIONS,

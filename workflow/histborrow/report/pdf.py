@@ -1,8 +1,11 @@
 """The report as a PDF."""
 
 import importlib.util
+import io
 from pathlib import Path
 from typing import Any
+
+import pikepdf
 
 from histborrow.files import Json
 from histborrow.report.document import TEMPLATES, report_html
@@ -13,6 +16,7 @@ _FONTS = (
     "STIXGeneralBol.ttf",
     "STIXGeneralItalic.ttf",
     "STIXGeneralBolIta.ttf",
+    "DejaVuSans.ttf",
     "DejaVuSansMono.ttf",
 )
 _TYPES = {".svg": "image/svg+xml", ".css": "text/css", ".ttf": "font/ttf"}
@@ -20,18 +24,38 @@ _TYPES = {".svg": "image/svg+xml", ".css": "text/css", ".ttf": "font/ttf"}
 
 def write_pdf(results: Json, figures: Path, path: Path) -> None:
     """Render the report."""
-    weasyprint = load_weasyprint()
-    html = weasyprint.HTML(string=report_html(results, figures), url_fetcher=asset_fetcher(figures))
-    html.write_pdf(path)
+    write_html_as_pdf(report_html(results, figures), path, figures)
 
 
-def asset_fetcher(figures: Path) -> Any:
+def write_html_as_pdf(text: str, path: Path, figures: Path | None = None) -> None:
+    """Any document in the report's form. It can link to `asset:report.css` and to `figures`."""
+    html = load_weasyprint().HTML(string=text, url_fetcher=asset_fetcher(figures))
+    # Left uncompressed here, since the last step compresses everything anyway.
+    _finish(html.write_pdf(pdf_variant="pdf/a-2b", full_fonts=True, uncompressed_pdf=True), path)
+
+
+def _finish(content: bytes, path: Path) -> None:
+    """What the FDA's PDF specifications ask for beyond PDF/A."""
+    with pikepdf.open(io.BytesIO(content)) as pdf:
+        pdf.Root.PageMode = pikepdf.Name.UseOutlines
+        for font in pdf.pages[0].Resources.Font.values():  # all pages share their resources
+            for face in font.get("/DescendantFonts", []):
+                # WeasyPrint names even a whole font as a subset.
+                name = pikepdf.Name("/" + str(font.BaseFont).partition("+")[2])
+                font.BaseFont = face.BaseFont = face.FontDescriptor.FontName = name
+        finished = io.BytesIO()
+        pdf.save(finished, linearize=True, deterministic_id=True, fix_metadata_version=False)
+    path.write_bytes(finished.getvalue())
+
+
+def asset_fetcher(figures: Path | None) -> Any:
     """Serves the report's own files by name, and refuses every other address."""
     urls = load_weasyprint().urls
     matplotlib = importlib.util.find_spec("matplotlib")  # its fonts are needed, not its import
     assert matplotlib and matplotlib.origin
     fonts = Path(matplotlib.origin).parent / "mpl-data" / "fonts" / "ttf"
-    files = [*figures.glob("*.svg"), TEMPLATES / "report.css", *(fonts / name for name in _FONTS)]
+    own = [TEMPLATES / "report.css", TEMPLATES / "dry-run.svg"]
+    files = [*(figures.glob("*.svg") if figures else []), *own, *(fonts / name for name in _FONTS)]
     assets = {f"asset:{file.name}": file for file in files}
 
     def fetch(url: str, headers: object = None) -> Any:

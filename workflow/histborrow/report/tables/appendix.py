@@ -12,7 +12,9 @@ _FLOOR = 1e-12
 def numerical_error(view: BaseView) -> Table | None:
     """How far the results moved at the last refinement."""
 
-    def cells(scenario: Fitted) -> list[Cell]:
+    def cells(scenario: Fitted) -> list[Cell] | None:
+        if not scenario.get("numerical_error"):
+            return None
         errors = [scenario["numerical_error"][kind] for kind in ("probability", "summary", "ess")]
         shown = [
             f"{max(error, _FLOOR):.0E}".replace("-0", "-").replace("-", wording.MINUS)

@@ -1,0 +1,3 @@
+from histborrow.commands.cli import main
+
+main(prog_name="histborrow")

@@ -1,0 +1,90 @@
+"""Every problem of a study that can be found without fitting it."""
+
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Annotated, Any, cast
+
+from pydantic import TypeAdapter, ValidationError
+
+from histborrow.errors import DataError, HistborrowError, PlanError
+from histborrow.families import family_of
+from histborrow.files import Json, data_sha256, read_bytes
+from histborrow.pipeline.jobs import harmonized
+from histborrow.pipeline.places import shown_path
+from histborrow.pipeline.run import Run
+from histborrow.plan.common import BasePlan
+from histborrow.plan.load import MOST_BYTES, parse_yaml, validate_plan
+from histborrow.plan.refusal import refusal
+from histborrow.plan.sources import Reading, Source
+from histborrow.wording import counted
+
+
+def check_study(path: Path) -> str:
+    """What was read, or a refusal that lists the problems."""
+    name, problems = shown_path(path), list[str]()
+
+    def attempt(step: Callable[..., Any], *arguments: object) -> Any:
+        try:
+            return step(*arguments)
+        except HistborrowError as problem:
+            problems.append(str(problem))
+
+    document = parse_yaml(read_bytes(path, MOST_BYTES, PlanError), name)
+    plan: BasePlan | None = attempt(validate_plan, document, name)
+    reading = plan.ingestion if plan else _salvaged_reading(document)
+    if reading is None:
+        problems.append("The data can be checked once the keys that describe them are right.")
+        raise HistborrowError("\n".join(problems))
+    before = len(problems)
+    for part in _parts(reading):
+        attempt(_read, reading, part)
+    data: Json = attempt(_read, reading, reading.sources) if len(problems) == before else {}
+    if plan and data and (found := list(family_of(document).data_problems(plan, data))):
+        problems.append(str(refusal(name, found)))
+    if plan:
+        attempt(Run.open(path).admit)
+    if problems:
+        raise HistborrowError("\n".join(dict.fromkeys(problems)))
+    lines = [
+        f"{file['path']}: {counted(file['read'], 'row')} read, {file['analysed']:,} analysed"
+        for file in data["files"]
+    ]
+    return "\n".join([*lines, f"No problems found in {name} or its data."])
+
+
+def _salvaged_reading(document: Json) -> Reading | None:
+    """How to read the data, if the plan's faults lie under other keys."""
+    model = family_of(document).plan_model()
+    plan: Any = cast(Any, model).model_construct()
+    for key in model.model_fields.keys() & document.keys():
+        field = model.model_fields[key]
+        try:
+            adapter = TypeAdapter[object](cast(Any, Annotated[field.annotation, field]))
+            vars(plan)[key] = adapter.validate_python(document[key])
+        except ValidationError:
+            vars(plan).pop(key, None)  # its default is not what the user meant
+    try:
+        return cast(Reading, plan.ingestion)
+    except (AttributeError, ValidationError):
+        return None
+
+
+def _parts(reading: Reading) -> Iterator[list[tuple[str, Source]]]:
+    """Each historical source alone, so that one bad file hides no other. Arms need each other."""
+    yield from ([entry] for entry in reading.sources if entry[0] == "historical")
+    if current := [entry for entry in reading.sources if entry[0] == "current"]:
+        yield current
+
+
+def _read(reading: Reading, sources: list[tuple[str, Source]]) -> Json:
+    hashes = data_sha256(path for _, source in sources for path in source.paths)
+    try:
+        part = reading.model_copy(update={"sources": sources})
+        return harmonized(part.model_dump(mode="json"), hashes)
+    except DataError as problem:
+        blinded = any(role == "current" for role, _ in sources)
+        # "events (14) is above n (12)" would show an arm's outcome.
+        raise (
+            DataError(re.sub(r" \([-\d.,e]+\)", "", str(problem))) if blinded else problem
+        ) from None

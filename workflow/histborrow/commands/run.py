@@ -1,0 +1,94 @@
+"""Starting Snakemake, and telling the user how it goes."""
+
+import re
+import signal
+import subprocess
+import sys
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+from pathlib import Path
+from urllib.parse import quote
+
+from histborrow.errors import HistborrowError
+from histborrow.files import read_json
+from histborrow.pipeline.dry_run import DryRun
+from histborrow.pipeline.jobs import REFUSAL
+from histborrow.pipeline.places import HOME, PDF, RESULTS
+from histborrow.pipeline.run import Run
+from histborrow.pipeline.session import SET_ASIDE
+from histborrow.pipeline.staleness import stale_outputs
+from histborrow.results import outcome_text
+
+_JOB = re.compile(r"Job \d+: (.*)")
+_OURS = re.compile(rf"Scenario .* so far$|{SET_ASIDE}")
+_AFTERWORD = ("Complete log", "Elapsed time", "WorkflowError", SET_ASIDE)
+_OWN_OPTIONS = ("--directory", "-d", "--snakefile", "-s", "--config", "-C", "--configfiles")
+
+
+def run_study(
+    plan: Path, rehearsal: DryRun | None, options: Sequence[str], *, details: bool
+) -> tuple[str, Path | None]:
+    """The last line's words, and the path that ends it."""
+    for option in options:
+        if option.partition("=")[0] in _OWN_OPTIONS:
+            raise HistborrowError(
+                f"{option} is not passed on: STUDY and --configfile say what to run, and a plan "
+                "changes only in its file."
+            )
+    listing = bool({"-n", "--dry-run", "--dryrun"} & set(options))
+    snakemake(plan, rehearsal, options, details=details or listing)
+    run = Run.open(plan, rehearsal=rehearsal)
+    if listing or RESULTS in (stale := stale_outputs(run)):
+        return "No report was made.", None
+    results = read_json(run.reports / RESULTS)
+    verdict = outcome_text(results["scenarios"][results["primary"]]) or "None"
+    verdict = "None at the design stage" if run.plan.stage == "design" else verdict
+    status = "Dry run. " if rehearsal else "Draft. " * results["record"]["draft"]
+    noun, name = ("Results", RESULTS) if stale else ("Report", PDF)
+    return f"{status}Verdict: {verdict[0].lower()}{verdict[1:]}. {noun}:", run.reports / name
+
+
+def snakemake(
+    plan: Path, rehearsal: DryRun | None, options: Sequence[str], *, details: bool = False
+) -> None:
+    """Run the workflow in the working directory."""
+    # Snakemake would parse a --configfile itself, and fail on it before the Snakefile is read.
+    config = [f"plan={quote(str(plan))}"]
+    if rehearsal:
+        files = ",".join(map(quote, rehearsal.invented))
+        config.append(f"invented={files}" if files else "scrambled=true")
+    command = [sys.executable, "-m", "snakemake", "--config", *config, "--cores", "all"]
+    command += ["--snakefile", str(HOME / "Snakefile"), *options]
+    with subprocess.Popen(
+        command, stderr=None if details else subprocess.PIPE, text=True, errors="replace"
+    ) as process:
+        usual = signal.signal(signal.SIGTERM, lambda *_: process.terminate())
+        said = _progress(process.stderr or [])
+        process.wait()
+        signal.signal(signal.SIGTERM, usual)
+    if process.returncode:
+        raise HistborrowError(_cause(said))
+
+
+def _progress(lines: Iterable[str]) -> list[str]:
+    """Show a line for each job as it starts. Returns all that was said."""
+    said, total, started = [], 0, 0
+    for line in map(str.rstrip, lines):
+        said.append(line)
+        if count := re.fullmatch(r"total +(\d+)", line):
+            total = int(count[1]) - any(re.fullmatch(r"all +1", earlier) for earlier in said)
+        elif job := _JOB.fullmatch(line):
+            started += 1
+            print(f"[{started}/{max(total, started)}] {job[1]}", file=sys.stderr, flush=True)
+        elif _OURS.match(line):
+            print(line, file=sys.stderr, flush=True)
+    return said
+
+
+def _cause(said: list[str]) -> str:
+    """Our own refusal if there is one, or else all of Snakemake's account."""
+    start = next((i for i, line in enumerate(said) if line.startswith(REFUSAL)), None)
+    if start is None:
+        return "\n".join(["Snakemake did not finish.", *said])
+    lines = takewhile(lambda line: line and not line.startswith(_AFTERWORD), said[start:])
+    return "\n".join(line.removeprefix(REFUSAL) for line in lines)

@@ -1,0 +1,69 @@
+"""Completed runs, kept with their plan, results and PDF."""
+
+from pathlib import Path
+
+from histborrow.errors import PlanError
+from histborrow.files import (
+    Json,
+    altered,
+    digest,
+    read_bytes,
+    read_json,
+    sha256,
+    whole,
+    write_durably,
+)
+from histborrow.pipeline.places import PDF, RESULTS
+from histborrow.plan.load import MOST_BYTES, parse_plan
+from histborrow.records.ledger import ARCHIVE, RESTORE, Ledger, RecordError
+
+INTERIM = "interim"  # the folder that the trial's own team must not read
+
+
+def shareable_plan(path: Path, results: Json) -> bytes:
+    """The plan's file, or the report's listing of it if a filter in it names subjects."""
+    content = read_bytes(path, MOST_BYTES, PlanError)
+    if sha256(content) != results["provenance"]["plan_sha256"]:
+        raise PlanError(f"{path}: the plan changed during the run. Run it again.")
+    data = parse_plan(content, str(path)).data
+    if not any(source.identifying_filters for source in data.historical + (data.current or [])):
+        return content
+    from histborrow.report.listing import plan_as_yaml
+
+    return plan_as_yaml(results["plan"]).encode()
+
+
+def archive(reports: Path, plan_path: Path, rendered: Path) -> None:
+    """Keep a run, unless the very same files are kept already."""
+    results = read_json(reports / RESULTS)
+    ledger, stage = Ledger.open(results["study"]), results["stage"]
+    contents = {"plan.yaml": shareable_plan(plan_path, results)}
+    contents |= {name: (reports / name).read_bytes() for name in (RESULTS, PDF)}
+    files = {name: sha256(content) for name, content in contents.items()}
+    if any(record["files"] == files for record in ledger.of(ARCHIVE)):
+        return
+    name = f"{len(ledger.records) + 1:04}-{stage}-{digest(files)[:8]}"
+    place = Path(INTERIM if stage == "interim" else "runs", name)
+    if not (ledger.folder / place).exists():  # as it does if a run was killed just after the copy
+        with whole(ledger.folder / place) as partial:
+            partial.mkdir()
+            for file, content in contents.items():
+                write_durably(partial / file, content)
+    record = {"stage": stage, "folder": place.as_posix(), "files": files}
+    ledger.add(ARCHIVE, record | {"rendered": rendered.name})
+
+
+def damage(ledger: Ledger, record: Json) -> list[str]:
+    """What is wrong with an archived run."""
+    folder = ledger.folder / record["folder"]
+    return [
+        f"{folder / name}: this archived file is missing or has been altered."
+        for name in altered(folder, record["files"])
+    ]
+
+
+def archived_results(ledger: Ledger, record: Json) -> Json:
+    """The results of an archived run."""
+    if found := damage(ledger, record):
+        raise RecordError(f"{found[0]} {RESTORE}")
+    return read_json(ledger.folder / record["folder"] / RESULTS)

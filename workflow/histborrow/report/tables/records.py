@@ -1,0 +1,162 @@
+"""Tables of the freeze, the amendments, the looks and the locks. Every family has them."""
+
+from collections.abc import Iterator
+
+from histborrow import wording
+from histborrow.files import Json
+from histborrow.records.frozen import file_changes, written
+from histborrow.report.base_view import TIMINGS, BaseView, Fitted, origin_text
+from histborrow.report.cells import Num, Table
+from histborrow.report.scales import SIGNIFICANT, WHOLE, Scale, chance
+from histborrow.report.standing import Standing, moment, seen_text
+from histborrow.results import outcome_text, trial_groups
+
+_MEASURES = {
+    "n": "patients",
+    "events": "events",
+    "exposure": "exposure",
+    "mean": "mean",
+    "sd": "SD",
+    "estimate": "estimate",
+    "se": "standard error",
+    "cells": "cells",
+}
+
+
+def record_tables(view: BaseView) -> dict[str, Table]:
+    """None until the plan is frozen."""
+    standing = Standing(view)
+    builders = [records, scenario_status, amendments, looks_taken, changes_since_lock]
+    built = {b.__name__.replace("_", "-"): b(standing) for b in builders if standing.events}
+    return {name: table for name, table in built.items() if table and table.rows}
+
+
+def records(standing: Standing) -> Table:
+    """The chain."""
+
+    def what(event: Json) -> str:
+        reason = f": {event['reason']}" if event.get("reason") else ""
+        match event["kind"]:
+            case "freeze":
+                return f"Plan and historical data frozen{seen_text(event)}"
+            case "amendment":
+                return f"Amendment {standing.amendments.index(event) + 1}{seen_text(event)}{reason}"
+            case "lock":
+                number = standing.locks.index(event) + 1
+                return f"Lock {number}, for the {event['stage']} analysis{reason}"
+            case "look":
+                return _look(event)
+        return "The trial's files, filters and columns named for the first time"
+
+    rows = [
+        [Num(event["number"]), moment(event["time"]), what(event), event["sha256"][:12]]
+        for event in standing.events
+    ]
+    notes = [
+        "A number that is skipped is that of an archived report. The hash of the last record in "
+        f"full is {standing.events[-1]['sha256']}."
+    ]
+    return Table("The study's records", ["Record", "Time", "Event", "Hash"], rows, notes)
+
+
+def _look(look: Json) -> str:
+    return "Dry run, arms scrambled" if look["scrambled"] else f"{look['stage'].title()} analysis"
+
+
+def scenario_status(standing: Standing) -> Table | None:
+    """When each scenario took its present form."""
+
+    def cells(scenario: Fitted) -> list[str]:
+        origin = standing.record["scenarios"][scenario.key]
+        since = f"Amendment {origin['amendment']}" if origin["amendment"] else "The freeze"
+        return [origin_text(origin), since + seen_text(origin)]
+
+    header = ["Status", "Unchanged since"]
+    table = standing.view.by_scenario("When each scenario was fixed", header, cells)
+    assert table
+    table.notes.append(
+        "A change to the endpoint, the baseline priors, the decision rule, the history or the way "
+        "that the data are read changes every scenario."
+    )
+    if (primary := standing.record["primary"])["amendment"]:
+        table.notes.append(
+            f"The primary analysis was chosen {TIMINGS[primary['timing']]}, by amendment "
+            f"{primary['amendment']}."
+        )
+    return table
+
+
+def amendments(standing: Standing) -> Table:
+    """Every change, under the plan's own key."""
+    rows = [
+        [str(number), change["key"], written(change["before"]), written(change["after"])]
+        for number, amendment in enumerate(standing.amendments, 1)
+        for change in amendment["changes"]
+    ]
+    header = ["Amendment", "Key or file", "Before", "After"]
+    return Table("What each amendment changed", header, rows)
+
+
+def looks_taken(standing: Standing) -> Table:
+    """Every run that opened real outcomes."""
+    rows = []
+    for look in standing.looks:
+        locks = [lock for lock in standing.locks if lock["number"] < look["number"]]
+        sizes = [f"{name}: {WHOLE.number(n)}" for name, n in look["sizes"].items()]
+        lock = f"Lock {len(locks)}" if locks else "Not locked"
+        rows.append([moment(look["time"]), _look(look), "; ".join(sizes), lock])
+    notes = ["A run that repeats the same plan on the same data is listed once."]
+    header = ["Time", "Run", "Patients", "Data"]
+    return Table("Runs that opened the trial's outcomes since the freeze", header, rows, notes)
+
+
+def changes_since_lock(standing: Standing) -> Table | None:
+    """The files, the trial's data and the primary result, before and now."""
+    if not standing.relocked:
+        return None
+    view, earlier = standing.view, standing.record["earlier_lock"]
+    first = earlier["lock"] if earlier else len(standing.locks) - 1
+    rows = [
+        [change["key"], written(change["before"]), written(change["after"])]
+        for change in file_changes(standing.locks[first - 1]["data"], standing.locks[-1]["data"])
+    ]
+    if earlier:
+        rows += _data_rows(earlier["groups"], trial_groups(view.data))
+        decision = view.results["plan"].get("decision") or {}
+        same_scale = earlier["effect"] == decision.get("effect")
+        scale = getattr(view, "estimand", None) if same_scale else None
+        before, now = (
+            dict(_result_rows(result, scale if isinstance(scale, Scale) else SIGNIFICANT))
+            for result in (earlier["primary"], view.primary.results)
+        )
+        rows += [[k, before.get(k, "None"), now.get(k, "None")] for k in before | now]
+    header = ["Quantity", f"Lock {first}", f"Lock {len(standing.locks)}"]
+    notes = ["Of the trial's data, only what differs is listed. Results are the primary ones."]
+    return Table("What changed since the earlier lock", header, rows, notes)
+
+
+def _data_rows(before: dict[str, Json], now: dict[str, Json]) -> Iterator[list[str]]:
+    def text(value: object) -> str:
+        if isinstance(value, float):
+            return wording.stated(float(f"{value:.6g}"))
+        return "None" if value is None else written(value)
+
+    for name in before | now:
+        for key, noun in _MEASURES.items():
+            old, new = (groups.get(name, {}).get(key) for groups in (before, now))
+            if old != new:
+                yield [f"{name}: {noun}", text(old), text(new)]
+
+
+def _result_rows(result: Json, scale: Scale) -> Iterator[tuple[str, str]]:
+    target = "effect" if result.get("effect") else "control"
+    if result.get(target):
+        name = f"{scale.headed(target.capitalize())}, with its credible interval"
+        yield name, str(scale.estimate(result[target]))
+    for dose, posterior in (result.get("doses") or {}).items():
+        for outcome in ("efficacy", "toxicity"):
+            yield f"Dose {dose}: {outcome}, %", str(Scale(1, 100).estimate(posterior[outcome]))
+    for number, probability in enumerate(result.get("probabilities") or [], 1):
+        yield f"Probability of success criterion {number}", str(chance(probability))
+    if verdict := outcome_text(result):
+        yield "Verdict", verdict

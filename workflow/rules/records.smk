@@ -1,0 +1,33 @@
+# These run beside Snakemake itself, whose claim on the study lets them add to its records.
+rule record_run:
+    input:
+        RUN.harmonized,
+    output:
+        touch(RUN.recorded),
+    log:
+        LOGS / "record_run.log",
+    localrule: True
+    params:
+        study=RUN.plan.study.id,
+        # Taking `input` keeps Snakemake from running this again once there is nothing left to add.
+        unrecorded=lambda wildcards, input: RUN.unrecorded,
+    message:
+        "Recording the run"
+    script:
+        "../scripts/record_run.py"
+
+
+rule archive_run:
+    input:
+        RUN.rendered,
+    output:
+        touch(RUN.archived),
+    log:
+        LOGS / "archive_run.log",
+    localrule: True
+    params:
+        places=lambda wildcards: (RUN.reports, RUN.plan_path, RUN.rendered),
+    message:
+        "Archiving the report"
+    script:
+        "../scripts/archive_run.py"
