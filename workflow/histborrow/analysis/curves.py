@@ -29,7 +29,9 @@ def density_curve(distribution: Distribution, link: Link) -> Json:
         points.append(link.of(np.linspace(ends[0], ends[1], _EVEN)))
     theta = np.unique(np.concatenate(points))
     theta = theta[np.isfinite(theta)]
-    return _curve(link.natural(theta), exp(distribution.log_density(theta) - link.log_slope(theta)))
+    return _curve(
+        link.natural(theta), exp(distribution.rough_log_density(theta) - link.log_slope(theta))
+    )
 
 
 def likelihood_curve(data: Likelihood, link: Link) -> Json:

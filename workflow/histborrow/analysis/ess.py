@@ -24,7 +24,7 @@ def morita(prior: Distribution, link: Link) -> float:
     on a flank, where the curvature says nothing of the prior's strength.
     """
     nodes = np.unique(prior.batch.densities.panels.nodes)
-    best = int(np.clip(prior.log_density(nodes).argmax(), 1, len(nodes) - 2))
+    best = int(np.clip(prior.rough_log_density(nodes).argmax(), 1, len(nodes) - 2))
     ends = [(nodes[[i]], prior.derivative(nodes[[i]], 1)) for i in (best - 1, best + 1)]
     mode = solve_bracketed(lambda _, theta: prior.derivative(theta, 1), ends[0], ends[1], 0.0, 0.0)
     return float((-prior.derivative(mode, 2) * exp(-link.log_slope(mode)))[0])

@@ -13,7 +13,7 @@ from histborrow.numerics.roots import first_true
 _MOST_EVENTS = 10**15
 _EVERY_OUTCOME_UP_TO = 400
 _GRID_POINTS = 161
-_GRID_TAIL = 1e-5
+_GRID_TAIL = 1e-4
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,8 @@ class Predictive:
             ends = centre + np.clip(ends - centre, -1e6 * spread, 1e6 * spread)
             lower = max(lower, min(ends[0], observed - 3 * spread, centre - 12 * spread))
             upper = max(ends[1], observed + 3 * spread, centre + 12 * spread)
-        spread = max(spread, 1.0) if self.group.discrete else spread
+        if self.group.discrete:  # however rare the event, a few counts are possible
+            spread, upper = max(spread, 1.0), max(upper, min(lower + 5, self.group.support[1]))
         first, last = np.arcsinh((vector([lower, upper]) - centre) / spread)
         steps = np.linspace(first, last, _GRID_POINTS)
         outcomes = centre + spread * np.sinh(steps)

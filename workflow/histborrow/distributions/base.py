@@ -11,7 +11,7 @@ from histborrow.distributions.batch import Batch
 from histborrow.distributions.likelihood import Factor
 from histborrow.distributions.links import Link, Transform
 from histborrow.distributions.shape import Shape, Tail
-from histborrow.numerics.arrays import Array, log_sum
+from histborrow.numerics.arrays import LOG_ZERO, Array, log_sum
 from histborrow.numerics.density import Densities
 from histborrow.numerics.interpolation import Interpolant
 
@@ -50,6 +50,26 @@ class Distribution(ABC):
     def parts(self) -> Sequence[tuple[float, "Distribution"]]:
         """The weighted parts of a finite mixture."""
         return [(1.0, self)]
+
+    @property
+    def affordable(self) -> tuple[float, float]:
+        """Where the density is cheap to evaluate: within the mass of every part that is tabulated.
+
+        A very flat vague part reaches a million times further than the prior that it is mixed into.
+        """
+        panels = [part.densities.panels for _, part in self.parts if isinstance(part, Tabulated)]
+        lower = max((float(p.lower.min()) for p in panels), default=-np.inf)
+        return lower, min((float(p.upper.max()) for p in panels), default=np.inf)
+
+    def rough_log_density(self, theta: Array) -> Array:
+        """For drawing and searching: a tabulated part counts as nothing beyond its own mass."""
+        terms = []
+        for weight, part in self.parts:
+            inside = np.clip(theta, *part.affordable)
+            terms.append(
+                np.where(inside == theta, np.log(weight) + part.log_density(inside), LOG_ZERO)
+            )
+        return log_sum(np.array(terms), axis=0)
 
     def derivative(self, theta: Array, order: int) -> Array:
         """The first or second derivative of the log density."""

@@ -1,5 +1,6 @@
 """θ ~ N(mean, tau²), with the mean and tau integrated out: the MAP and commensurate priors."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -12,9 +13,9 @@ from histborrow.distributions.base import (
     Unnormalized,
 )
 from histborrow.distributions.heterogeneity import TauPrior
-from histborrow.distributions.likelihood import Factor
+from histborrow.distributions.likelihood import Factor, Likelihood
 from histborrow.distributions.links import LOG
-from histborrow.distributions.population import Population, informative
+from histborrow.distributions.population import Population, PopulationWithout, informative
 from histborrow.distributions.shape import LIGHT, Shape, Tail
 from histborrow.numerics.arrays import LOG_ZERO, Array, exp, log, vector
 from histborrow.numerics.interpolation import Interpolant
@@ -25,10 +26,30 @@ _STEP = 0.2  # of asinh(tau / unit), before any halving
 _CAP = 1e11  # times the problem's own scale: all larger values of tau act alike
 
 
-def hierarchical(mean: Distribution, studies: Factor | None, tau: float | TauPrior) -> Distribution:
+def hierarchical(
+    mean: Distribution, studies: Likelihood | None, tau: float | TauPrior
+) -> Distribution:
     """The prior for a new study's θ, given a prior on the mean and any exchangeable studies."""
     population = Population(mean, studies)
     return UnknownTau(population, tau) if isinstance(tau, TauPrior) else FixedTau(population, tau)
+
+
+def without_each(
+    mean: Distribution, studies: Likelihood, tau: float | TauPrior
+) -> Iterator[Distribution]:
+    """The same with each study left out in turn."""
+    whole = Population(mean, studies)
+    for study in range(len(studies)):
+        others = PopulationWithout(whole, study)
+        if isinstance(tau, TauPrior):
+            yield UnknownTau(others, tau, _unit(whole, tau))  # so that all share their nodes
+        else:
+            yield FixedTau(others, tau)
+
+
+def _unit(population: Population, prior: TauPrior) -> float:
+    """The smallest scale of tau on which anything changes."""
+    return min(prior.finest, float(population.shape(np.zeros(1)).scale[0]))
 
 
 def _mean_tails(population: Population, side: int) -> list[Tail]:
@@ -58,11 +79,10 @@ class UnknownTau(Tabulated):
 
     reach = 3000.0
 
-    def __init__(self, population: Population, prior: TauPrior) -> None:
+    def __init__(self, population: Population, prior: TauPrior, unit: float | None = None) -> None:
         self.population, self.prior = population, prior
-        pooled = population.shape(np.zeros(1))
-        self.unit = min(prior.finest, float(pooled.scale[0]))
-        groups = pooled if population.studies is None else population.studies.shape
+        self.unit = unit or _unit(population, prior)
+        groups = population.groups or population.shape(np.zeros(1))
         widest = max(prior.typical, groups.scale.max(), np.ptp(groups.centre), 1.0)
         self.cap = _CAP * float(widest)
         self.horizon = self.cap / 1e3
@@ -147,7 +167,7 @@ class UnknownTau(Tabulated):
         return Shape(mean.centre, np.hypot(mean.scale, self.likeliest_tau), mean.peaks)
 
     def tails(self, side: int) -> list[Tail]:
-        studies = int(informative(self.population.studies).sum())
+        studies = int(self.population.informative.sum())
         return [self.prior.predictive_tail(studies), *_mean_tails(self.population, side)]
 
     def hyperparameter(self, data: Factor | None) -> Hyperparameter:
@@ -159,7 +179,7 @@ class _LogTau(Unnormalized):
 
     def __init__(self, model: UnknownTau, data: Factor | None) -> None:
         self._model = model
-        self._studies = int(informative(model.population.studies).sum() + informative(data).sum())
+        self._studies = int(model.population.informative.sum() + informative(data).sum())
 
         def log_evidence(_: Array, u: Array) -> Array:
             return model.population.log_evidence(model.tau_at(u.ravel()), data).reshape(u.shape)

@@ -2,12 +2,16 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
 
 from histborrow.distributions.shape import LIGHT, Shape, Tail
 from histborrow.numerics.arrays import Array, vector
+from histborrow.numerics.interpolation import Interpolant
+
+_MOST_SUMMED = 12  # a product of more likelihoods is tabulated, so its cost does not grow with them
 
 
 class Factor(ABC):
@@ -98,12 +102,18 @@ class _Product(Factor):
     weights: Array
 
     def log(self, rows: Array, theta: Array) -> Array:
-        total = np.zeros(theta.shape)
-        for group, weight in enumerate(self.weights):
-            total += weight * self.groups.log(np.array([group]), theta)
-        return total
+        total = self._table if len(self.weights) > _MOST_SUMMED else self._sum
+        return total(np.zeros(1, int), theta.reshape(1, -1)).reshape(theta.shape)
 
-    @property
+    def _sum(self, _: Array, theta: Array) -> Array:
+        terms = self.groups.log(np.arange(len(self.weights)), theta.reshape(1, -1))
+        return np.asarray(self.weights @ terms).reshape(theta.shape)
+
+    @cached_property
+    def _table(self) -> Interpolant:
+        return Interpolant(self._sum, self.shape.centre, 7 * self.shape.scale, noisy=False)
+
+    @cached_property
     def shape(self) -> Shape:
         return self.groups.shape.pooled(self.weights)
 

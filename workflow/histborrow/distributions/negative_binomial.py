@@ -118,7 +118,7 @@ class UnevenExposures(NegativeBinomial):
     def _kernel(self, rows: Array, theta: Array) -> Array:
         total = self.outcome[rows, None] * theta
         for nodes, weights in zip(self.nodes[rows].T, self.weights[rows].T, strict=True):
-            total -= weights[:, None] * softplus(theta + nodes[:, None])
+            total = total - weights[:, None] * softplus(theta + nodes[:, None])
         return np.asarray(total)
 
     @cached_property

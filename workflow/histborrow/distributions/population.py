@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from histborrow.distributions.base import Distribution
-from histborrow.distributions.likelihood import Factor
+from histborrow.distributions.likelihood import Factor, Likelihood
 from histborrow.distributions.shape import LEFT, RIGHT, Shape
 from histborrow.numerics.arrays import LOG_SQRT_2PI, Array
 from histborrow.numerics.convolution import Bump, log_convolution
@@ -39,44 +39,43 @@ def log_marginals(groups: Factor, mean: Array, tau: Array) -> Array:
 class Population:
     """The mean's prior times the studies' likelihood for it, tabulated for each tau asked for."""
 
-    def __init__(self, mean: Distribution, studies: Factor | None) -> None:
+    def __init__(self, mean: Distribution, studies: Likelihood | None) -> None:
         self.mean, self.studies = mean, studies
+        self.informative = informative(studies)
+        self.groups = studies.shape if studies else None
         self._taus = np.empty(0)
 
     def shape(self, tau: Array) -> Shape:
         """Roughly where the mean lies, at each tau."""
         prior = self.mean.shape
-        if self.studies is None:
+        if (groups := self.groups) is None:
             modes = None if prior.modes is None else prior.modes.repeat(len(tau), axis=0)
             return Shape(prior.centre.repeat(len(tau)), prior.scale.repeat(len(tau)), modes)
-        groups = self.studies.shape
         return prior.times(groups.pooled(np.ones(len(groups.centre)), tau))
 
-    @property
+    @cached_property
     def log_concave(self) -> bool:
         """Whether the prior and all the likelihoods are."""
         return self.shape(np.zeros(1)).modes is None
 
     def rough_log_evidence(self, tau: Array) -> Array:
         """The history's log marginal likelihood at each tau, were its likelihoods normal."""
-        if self.studies is None:
+        if self.groups is None:
             return np.zeros(len(tau))
-        groups, mean = self.studies.shape, self.shape(tau)
+        groups, mean = self.groups, self.shape(tau)
         sd = np.hypot(groups.scale, tau[:, None])
         fit = -0.5 * ((groups.centre - mean.centre[:, None]) / sd) ** 2
-        fit -= informative(self.studies) * np.log(sd)
+        fit -= self.informative * np.log(sd)
         return np.asarray(fit.sum(axis=1) + self.mean.log_density(mean.centre) + np.log(mean.scale))
 
     def log_prediction(self, theta: Array, tau: Array) -> Array:
         """The joint log density of the history and a new study's θ, at pairs of θ and tau."""
         rows = self._rows(tau)
-        shape = self.shape(self._taus)
-        bump = Bump(self._log_joint, shape.centre, shape.scale, shape.modes)
-        return log_convolution(bump, rows, theta, tau)
+        return log_convolution(self._bump, rows, theta, tau)
 
     def log_prediction_bound(self, theta: Array, tau: Array) -> Array:
         """An upper bound on `log_prediction` for every θ (lines) and tau, without integrating."""
-        if self.studies is None:
+        if self.groups is None:
             # Either the mean goes half of the way from its peaks to θ, or the kernel does.
             peaks, scale = self.mean.shape.peaks, 3 * self.mean.shape.scale
             half = (theta - np.clip(theta, peaks.min() - scale, peaks.max() + scale)) / 2
@@ -84,7 +83,7 @@ class Population:
             far = np.where(half == 0, np.inf, self.mean.log_density(theta - half))
             return np.asarray(np.maximum(kernel, far[:, None]).clip(max=-np.log(tau)) + np.log(2))
         # A relative likelihood is at most 1, and encloses less than five standard errors.
-        errors = self.studies.shape.scale[informative(self.studies)]
+        errors = self.groups.scale[self.informative]
         studies = np.minimum(np.log(2 * errors / tau[:, None]), 0).sum(axis=1)
         sd = np.hypot(self.mean.shape.scale, tau)  # with studies, the mean's prior is normal
         z = (theta[:, None] - self.mean.shape.centre) / sd
@@ -105,13 +104,13 @@ class Population:
     def _log_joint(self, rows: Array, mean: Array) -> Array:
         return self.mean.log_density(mean) if self.studies is None else self._table(rows, mean)
 
+    def _tabulated(self, rows: Array, mean: Array) -> Array:
+        assert self.studies is not None
+        return self.mean.log_density(mean) + log_marginals(self.studies, mean, self._taus[rows])
+
     @cached_property
     def _table(self) -> Interpolant:
-        def log_joint(rows: Array, mean: Array) -> Array:
-            assert self.studies is not None
-            return self.mean.log_density(mean) + log_marginals(self.studies, mean, self._taus[rows])
-
-        return Interpolant(log_joint, np.empty(0), np.empty(0))
+        return Interpolant(self._tabulated, np.empty(0), np.empty(0))
 
     def _rows(self, tau: Array) -> Array:
         """The table row of each tau, adding rows for new ones."""
@@ -120,5 +119,22 @@ class Population:
             self._taus = np.concatenate([self._taus, new])
             shape = self.shape(new)
             self._table.add_rows(shape.centre, _TABLE_RADIUS * shape.scale)
+            shape = self.shape(self._taus)
+            self._bump = Bump(self._log_joint, shape.centre, shape.scale, shape.modes)
         order = np.argsort(self._taus)
         return order[np.searchsorted(self._taus[order], tau)]
+
+
+class PopulationWithout(Population):
+    """With one study divided out of the whole's tables, at a cost that does not grow with them."""
+
+    def __init__(self, whole: Population, study: int) -> None:
+        assert whole.studies is not None
+        others = np.delete(np.arange(len(whole.studies)), study)
+        super().__init__(whole.mean, whole.studies.take(others))
+        self._whole, self._left_out = whole, whole.studies.take(np.array([study]))
+
+    def _tabulated(self, rows: Array, mean: Array) -> Array:
+        tau = self._taus[rows]
+        together = self._whole._log_joint(self._whole._rows(tau), mean)
+        return np.asarray(together - log_marginals(self._left_out, mean, tau))

@@ -95,8 +95,7 @@ def whole_line(
 ) -> float:
     """Integrate a multiple of the density that may reach much further out than its mass does."""
     panels = distribution.batch.densities.panels
-    breaks = np.unique(np.concatenate([panels.lower, panels.upper]))
+    breaks = np.unique(np.clip([panels.lower, panels.upper], *distribution.affordable))
     reach = min(distribution.horizon, 1e9 * np.ptp(breaks)) if linear else distribution.reach
-    centre = float(distribution.batch.rough[0][0])
-    value = integrate_outwards(f, breaks, centre, reach, accuracy)
-    return value if abs(value) < 1e150 else math.inf
+    centre = float(np.clip(distribution.batch.rough[0][0], breaks[1], breaks[-2]))
+    return integrate_outwards(f, breaks, centre, reach, accuracy)

@@ -1,10 +1,11 @@
 """The meta-analytic-predictive (MAP) prior."""
 
+from collections.abc import Iterator
 from typing import ClassVar, Literal
 
 from histborrow.distributions.base import Distribution
 from histborrow.distributions.conjugate import Normal
-from histborrow.distributions.hierarchical import hierarchical
+from histborrow.distributions.hierarchical import hierarchical, without_each
 from histborrow.methods.base import History, TauScenario
 from histborrow.plan.priors import NormalPrior
 
@@ -29,6 +30,10 @@ class MetaAnalytic(TauScenario):
 
     def informative(self, history: History) -> Distribution:
         return hierarchical(Normal(*self.mean.normal), history.likelihood, self.heterogeneity())
+
+    def priors_without_each(self, history: History) -> Iterator[Distribution]:
+        priors = without_each(Normal(*self.mean.normal), history.likelihood, self.heterogeneity())
+        return map(self.robustified, priors)
 
     def settings(self) -> list[str]:
         return [*super().settings(), f"μ ~ {self.mean}"]

@@ -25,9 +25,11 @@ class Interpolant:
     tabulated when first asked for, so no range has to be guessed in advance.
     """
 
-    def __init__(self, f: BatchFunction, centre: Array, radius: Array) -> None:
-        self._f = f
-        self._allowance = _ALLOWANCE * tolerance()
+    def __init__(
+        self, f: BatchFunction, centre: Array, radius: Array, *, noisy: bool = True
+    ) -> None:
+        self._f, self._growth = f, _ALLOWANCE_GROWTH if noisy else 1.0
+        self._allowance = _ALLOWANCE * tolerance() if noisy else tolerance()
         self._centre, self._radius = np.empty(0), np.empty(0)
         self._first, self._last = np.empty(0, int), np.empty(0, int)
         self._panels = Panels(np.empty(0, int), np.empty(0), np.empty(0))
@@ -74,7 +76,7 @@ class Interpolant:
         kept, kept_values, rounds = [self._panels], [self._values], 0
         while len(panels):
             values = panels.evaluate(self._f)
-            rough = self._is_rough(panels, values, self._allowance * _ALLOWANCE_GROWTH**rounds)
+            rough = self._is_rough(panels, values, self._allowance * self._growth**rounds)
             kept.append(panels[~rough])
             kept_values.append(values[~rough])
             panels = panels[rough].halves()

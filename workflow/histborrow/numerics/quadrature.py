@@ -19,6 +19,7 @@ from histborrow.numerics.precision import tolerance
 
 _MOST_ROUNDS = 200
 _MOST_PANELS_A_ROW = 4000
+_HUGE = 1e150  # an integral beyond this is as good as infinite
 _GROWTH = 3.0  # each panel added in a tail ends this many times as far from the centre
 
 
@@ -143,6 +144,8 @@ def integrate_outwards(
     for end in (breaks.min(), breaks.max()):
         distance, pieces = end - centre, list[float]()
         while abs(f(np.array([centre + distance]))[0] * distance) > accuracy * size:
+            if size > _HUGE:
+                return np.inf
             if len(pieces) >= 2 and abs(distance) > reach:
                 ratio = pieces[-1] / pieces[-2]
                 pieces.append(pieces[-1] * ratio / (1 - ratio) if ratio < 1 else np.inf)
@@ -151,4 +154,4 @@ def integrate_outwards(
             pieces.append(over(panel, size * accuracy / tolerance()))
             distance, size = 2 * distance, size + abs(pieces[-1])
         total += sum(pieces)
-    return total
+    return total if abs(total) < _HUGE else np.inf

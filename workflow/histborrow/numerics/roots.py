@@ -88,5 +88,5 @@ def first_true(holds: Equations, guess: Array, last: int, stride: int = 1) -> Ar
         true[which[result]], false[which[~result]] = at[result], at[~result]
         probe = np.where(true > last, false + stride, (true + false) // 2)
         probe = np.clip(np.where(false < 0, true - stride, probe), false + 1, true - 1)
-        stride *= 2
+        stride = min(2 * stride, last + 1)
     return true
