@@ -10,6 +10,7 @@ from histborrow.numerics.density import Densities
 from histborrow.numerics.interpolation import Interpolant
 from histborrow.numerics.quadrature import cover, integrate_outwards
 from histborrow.numerics.roots import first_true, solve_increasing
+from histborrow.numerics.student_blur import log_student_blur
 
 ONE = np.zeros(1, int)
 
@@ -73,3 +74,19 @@ def test_roots_and_their_absence():
 def test_first_true_from_any_guess(pairs):
     answers, guesses = np.array(pairs).T
     assert list(first_true(lambda i, k: k >= answers[i], guesses, 30)) == list(answers)
+
+
+@given(
+    st.sampled_from([2, 3, 10, 100, 10_000]),
+    st.floats(-3, 2.5).map(lambda x: 10**x),
+    st.floats(-3, 2.5).map(lambda x: 10**x),
+)
+def test_a_blurred_student_kernel_against_a_dense_sum(n, distance, width):
+    distance, width = distance / np.sqrt(n), width / np.sqrt(n)
+    around_peak = np.sinh(np.linspace(-12, 12, 40_001)) / np.sqrt(n)
+    x = np.union1d(around_peak, np.linspace(-12 * width, distance + 12 * width, 40_001))
+    x = np.union1d(x, distance + width * np.linspace(-12, 12, 20_001))
+    terms = stats.norm.logpdf(x, distance, width) - n / 2 * np.log1p(x * x)
+    expected = terms.max() + np.log(np.trapezoid(np.exp(terms - terms.max()), x))
+    found = log_student_blur(np.array([n / 2]), np.array([distance]), np.array([width]))
+    assert found[0] == pytest.approx(expected, abs=1e-6)  # the dense sum's own accuracy

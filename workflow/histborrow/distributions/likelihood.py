@@ -9,6 +9,7 @@ import numpy as np
 
 from histborrow.distributions.shape import LIGHT, Shape, Tail
 from histborrow.numerics.arrays import Array, vector
+from histborrow.numerics.convolution import Bump, log_convolution
 from histborrow.numerics.interpolation import Interpolant
 
 _MOST_SUMMED = 12  # a product of more likelihoods is tabulated, so its cost does not grow with them
@@ -29,6 +30,13 @@ class Factor(ABC):
     @abstractmethod
     def tails(self, side: int) -> list[Tail]:
         """How each falls away on one side."""
+
+    def log_blurred(self, rows: Array, mean: Array, sd: Array) -> Array:
+        """log ∫ f(θ) N(θ | mean, sd²) dθ for each (row, mean, sd)."""
+        shape = self.shape
+        return log_convolution(
+            Bump(self.log, shape.centre, shape.scale, shape.modes), rows, mean, sd
+        )
 
     def log_first(self, theta: Array) -> Array:
         """The log of the first, at an array of any shape."""

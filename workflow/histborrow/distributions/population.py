@@ -25,10 +25,8 @@ def informative(groups: Factor | None) -> Array:
 
 def log_marginals(groups: Factor, mean: Array, tau: Array) -> Array:
     """log ∏ ∫ L(θ) N(θ | mean, tau²) dθ over the groups; `mean` has one line for each tau."""
-    shape = groups.shape
-    count = len(shape.centre)
-    values = log_convolution(
-        Bump(groups.log, shape.centre, shape.scale, shape.modes),
+    count = len(groups.shape.centre)
+    values = groups.log_blurred(
         np.tile(np.arange(count), mean.size),
         np.repeat(mean.ravel(), count),
         np.repeat(tau, mean.shape[1] * count),

@@ -12,6 +12,7 @@ from histborrow.distributions.likelihood import Likelihood
 from histborrow.distributions.links import PROBABILITY
 from histborrow.distributions.shape import LEFT, LIGHT, Shape, Tail
 from histborrow.numerics.arrays import LOG_SQRT_2PI, Array, exp, vector
+from histborrow.numerics.student_blur import log_student_blur
 
 
 def log_logistic_kernel(a: Array | float, b: Array | float, theta: Array) -> Array:
@@ -99,6 +100,12 @@ class NormalMean(Likelihood):
     def log(self, rows: Array, theta: Array) -> Array:
         return np.asarray(-0.5 * ((theta - self.outcome[rows, None]) / self.se[rows, None]) ** 2)
 
+    def log_blurred(self, rows: Array, mean: Array, sd: Array) -> Array:
+        spread = np.hypot(self.se[rows], sd)
+        return np.asarray(
+            np.log(self.se[rows] / spread) - 0.5 * ((mean - self.outcome[rows]) / spread) ** 2
+        )
+
     @property
     def log_maximum(self) -> Array:
         return vector(-np.log(self.se) - LOG_SQRT_2PI)
@@ -138,6 +145,10 @@ class StudentMean(Likelihood):
         n = self.n[rows, None]
         t = (theta - self.outcome[rows, None]) / self.se[rows, None]
         return np.asarray(-n / 2 * np.log1p(t * t / (n - 1)))
+
+    def log_blurred(self, rows: Array, mean: Array, sd: Array) -> Array:
+        unit = (self.se * np.sqrt(self.n - 1))[rows]
+        return log_student_blur(self.n[rows] / 2, (mean - self.outcome[rows]) / unit, sd / unit)
 
     @property
     def log_maximum(self) -> Array:
