@@ -106,7 +106,7 @@ class _Integrand:
 
     def _climb(self) -> None:
         """Newton's method. The peak need only be close: the rules check themselves."""
-        active = np.arange(len(self.x))
+        active, start = np.arange(len(self.x)), (self.peak.copy(), self.width.copy())
         for attempt in range(_NEWTON_STEPS):
             width = self.width[active]
             below, at, above = in_blocks(self, active, outer(width, _STENCIL)).T
@@ -118,7 +118,9 @@ class _Integrand:
             self.width[active] = width / np.sqrt(bend)
             active = active[(step**2 * bend > 0.25) | (np.abs(np.log(bend)) > 0.5)]
             if not len(active):
-                break
+                return
+        # On a wall as steep as exp(-exp(u)) it only crawls. The adaptive rule walks up by itself.
+        self.peak[active], self.width[active] = (values[active] for values in start)
 
 
 @cache
