@@ -1,7 +1,6 @@
-from studies import pages
-
 from histborrow import qualification
 from histborrow.qualification.checks import Check, Section
+from studies import pages
 
 
 def test_every_known_result_is_reproduced_and_recorded(tmp_path):

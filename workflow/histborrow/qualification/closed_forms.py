@@ -85,7 +85,7 @@ def continuous() -> Section:
 
 
 def hierarchical() -> Section:
-    """Priors that the software integrates numerically, where they happen to have a formula."""
+    """Priors that are integrated numerically, where they happen to have a formula."""
     keys = two_arms("continuous", {"normal": [0, 1e6]}, "difference", 0, sigma=10)
     data = "study,n,mean\nA,25,2\nB,100,5", "arm,n,mean\nC,25,1\nT,25,6"
     meta = analysed({"method": "map", "tau": 1, "mean": {"normal": [0, 10]}}, *data, **keys)
@@ -124,7 +124,7 @@ def count() -> Section:
     return Section(
         "A count endpoint",
         "100 events in an exposure of 50 at weight 0.5; then 14 in 8 against 15 in 16.",
-        "A ratio of gamma variables has an F distribution, and the predictive is negative binomial.",
+        "A ratio of gamma variables has an F distribution. The predictive is negative binomial.",
         [
             Check("P(rate ratio < 1)", ratio.cdf(1), found["probabilities"][0]),
             Check("Rate ratio, upper limit", ratio.ppf(0.975), found["effect"]["upper"]),
@@ -141,7 +141,7 @@ def design() -> Section:
     found = analysed(scenario, _BINARY[0], seen, stage="interim", **keys)
     controls, treated = np.arange(11), np.arange(21)
     success = np.array(
-        [[_beta_exceeds(1 + t, 21 - t, 7 + c, 15 - c) > 0.95 for t in treated] for c in controls]
+        [[_beta_exceeds(1 + t, 21 - t, 7 + c, 15 - c) > 0.95 for t in range(21)] for c in range(11)]
     )
     error, power = (
         stats.binom(10, 0.5).pmf(controls) @ success @ stats.binom(20, p).pmf(treated)
@@ -178,7 +178,7 @@ def survival() -> Section:
     ratio = stats.f(6, 8, scale=(3 / 25) / (4 / 14))
     return Section(
         "A survival endpoint",
-        "Ten patients with exponential times, weight 0.5, and a flat prior on the log hazard ratio.",
+        "Ten exponential times, weight 0.5, and a flat prior on the log hazard ratio.",
         "The hazard ratio is then a ratio of gamma variables, and has an F distribution.",
         [
             Check("P(hazard ratio < 1)", ratio.cdf(1), found["probabilities"][0]),

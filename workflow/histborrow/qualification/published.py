@@ -85,9 +85,9 @@ def stent() -> Section:
     return Section(
         "A stent's non-inferiority design",
         "Two historical studies at weight 0.3, a margin of 4.1 points and a true rate of 9.2%.",
-        "Chen et al., Biometrics 2011;67:1163–1170, Table 2, as quoted in the tests of the R package "
-        "BayesPPD. Those figures are simulated; the tolerances are about three standard errors of "
-        "10,000 trials.",
+        "Chen et al., Biometrics 2011;67:1163–1170, Table 2, as quoted in the tests of the R "
+        "package BayesPPD. Those figures are simulated; the tolerances are about three standard "
+        "errors of 10,000 trials.",
         checks,
     )
 

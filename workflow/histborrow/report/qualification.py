@@ -4,9 +4,11 @@ import platform
 from collections.abc import Sequence
 from pathlib import Path
 
+import jinja2
+
 from histborrow import wording
 from histborrow.qualification.checks import Section
-from histborrow.report.document import environment
+from histborrow.report.document import TEMPLATES
 from histborrow.report.pdf import write_html_as_pdf
 from histborrow.versions import DRAWING, computing_versions, versions
 
@@ -14,18 +16,17 @@ from histborrow.versions import DRAWING, computing_versions, versions
 def write_record(sections: Sequence[Section], path: Path) -> None:
     """Every check with its source, and the software that ran it."""
     checks = [check for section in sections for check in section.checks]
-    text = (
-        environment()
-        .get_template("qualification.html")
-        .render(
-            sections=sections,
-            total=len(checks),
-            failed=sum(not check.passed for check in checks),
-            software=computing_versions() | versions(DRAWING),
-            system=f"{platform.system()} on {platform.machine()}",
-            shown=lambda value: (
-                wording.ABSENT if value is None else wording.stated(float(f"{value:.9g}"))
-            ),
-        )
+    source = (TEMPLATES / "qualification.html").read_text(encoding="utf-8")
+    text = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined).render(
+        sections=sections,
+        total=len(checks),
+        failed=sum(not check.passed for check in checks),
+        software=computing_versions() | versions(DRAWING),
+        system=f"{platform.system()} on {platform.machine()}",
+        shown=_shown,
     )
     write_html_as_pdf(text, path)
+
+
+def _shown(value: float | None) -> str:
+    return wording.ABSENT if value is None else wording.stated(float(f"{value:.9g}"))
