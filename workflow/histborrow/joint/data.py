@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from histborrow.data.groups import FileAccount, Record
+from histborrow.files import Json
+from histborrow.joint.methods import Scenario
 from histborrow.labels import among
 from histborrow.numerics.arrays import Array
 
@@ -43,6 +45,7 @@ class DoseData(Record):
     historical: list[Study]
     year: float | None = None
     files: list[FileAccount] = []
+    population: Json = {}  # missing outcomes, the baseline table and the weighted studies
 
     @property
     def labels(self) -> list[str]:
@@ -75,6 +78,14 @@ class DoseData(Record):
         pairs = zip(self.doses, counts.tolist(), strict=True)
         doses = [dose.model_copy(update={"cells": cells}) for dose, cells in pairs]
         return self.model_copy(update={"doses": doses})
+
+    def used_by(self, scenario: Scenario) -> "DoseData":
+        """With the scenario's studies, weighted if it says so and there are patients to match."""
+        key = scenario.adjust and scenario.adjust.key(scenario)
+        if (weighted := self.population.get("weighting", {}).get(key)) is None:
+            return self.only(scenario.studies or self.studies)
+        studies = [Study.model_validate(study["summary"]) for study in weighted["studies"]]
+        return self.model_copy(update={"historical": studies})
 
     def only(self, studies: Sequence[str]) -> "DoseData":
         """With some of the historical studies."""

@@ -9,11 +9,15 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from histborrow.covariates.prepare import prepare
+from histborrow.covariates.propensity import to_effective_size
+from histborrow.data.accounts import TOTALS
 from histborrow.data.gather import MOST_PATIENTS, Gathered, gather, refuse_totals
 from histborrow.data.layout import Kind
 from histborrow.data.numbers import MISSING, read_numbers
 from histborrow.data.source import Rows
 from histborrow.errors import DataError
+from histborrow.files import Json
 from histborrow.joint.cells import CELLS
 from histborrow.joint.data import DoseData, HistoricalDose, Study, TrialDose
 from histborrow.joint.doses import DoseScale
@@ -22,7 +26,7 @@ from histborrow.labels import among, label_key, same_label
 from histborrow.numerics.arrays import Array
 
 _WITH_MARK = re.compile(r"[+-]?[0-9]+[,.][0-9]+")
-_TOTALS = ("total", "totals", "grand total", "sum", "subtotal", "all", "all doses", "overall")
+_TOTALS = (*TOTALS, "all", "all doses", "overall")
 
 
 @dataclass
@@ -52,15 +56,21 @@ def harmonize(spec: Ingestion, contents: Mapping[str, bytes]) -> DoseData:
     refuse_totals(rows.historical, [sum(t.cells.sum() for t in s.values()) for s in tallies])
     if len({key for study in tallies for key in study}) > MOST_DOSES:
         raise rows.historical[-1].refusal(_too_many("history"))
-    history = [
-        Study(
-            label=study.label,
-            year=_year(study),
-            doses=_matched(study.label, list(found.values()), doses, spec.doses.mapping, scale),
-        )
-        for study, found in zip(rows.historical, tallies, strict=True)
-    ]
-    return DoseData(doses=doses, historical=history, year=trial and _year(trial), files=rows.files)
+
+    def summarized(study: Gathered, found: _Tallies) -> Study:
+        matched = _matched(study.label, list(found.values()), doses, spec.doses.mapping, scale)
+        return Study(label=study.label, year=_year(study), doses=matched)
+
+    def weighted(study: Gathered, weights: Array) -> Json:
+        return summarized(study, _weighted(study, weights)).model_dump()
+
+    return DoseData(
+        doses=doses,
+        historical=list(map(summarized, rows.historical, tallies)),
+        year=_year(trial) if trial else None,
+        files=rows.files,
+        population=prepare(spec, rows, weighted)[0],
+    )
 
 
 def _too_many(what: str) -> str:
@@ -75,18 +85,29 @@ def _year(group: Gathered) -> float | None:
     return float(years.mean()) if years is not None and years.notna().any() else None
 
 
-def _tallies(group: Gathered) -> _Tallies:
+def _weighted(study: Gathered, weights: Array) -> _Tallies:
+    """Neither the study nor any dose of it counts for more than its weights' effective size."""
+    weights = to_effective_size(weights)
+    found, squares = _tallies(study, weights), _tallies(study, weights**2)
+    for key, tally in found.items():
+        tally.cells *= min(tally.cells.sum() / max(squares[key].cells.sum(), 1e-300), 1)
+    return found
+
+
+def _tallies(group: Gathered, weights: Array | None = None) -> _Tallies:
     found: _Tallies = {}
-    for rows, frame in group.pieces:
+    ends = np.cumsum([len(frame) for _, frame in group.pieces])
+    by_piece = np.split(np.ones(group.size) if weights is None else weights, ends[:-1])
+    for (rows, frame), own in zip(group.pieces, by_piece, strict=True):
         codes, spellings = pd.factorize(frame["dose"])
         if len(spellings) > 4 * MOST_DOSES:
             raise group.refusal(_too_many("file"))
-        counts = _count(rows, frame, codes)
+        counts = _count(rows, frame, codes, own)
         first_rows = frame.index[np.unique(codes, return_index=True)[1]]
         for label, row, cells in zip(
             _labels(rows, frame.loc[first_rows]), first_rows, counts, strict=True
         ):
-            place = f"{rows.sheet.path}, row {row}"
+            place = rows.sheet.place(row)
             tally = found.setdefault(label_key(label), _Tally(label, place, np.zeros(4)))
             if not rows.per_patient and tally.place != place:
                 raise rows.sheet.refusal(
@@ -100,12 +121,12 @@ def _tallies(group: Gathered) -> _Tallies:
     return found
 
 
-def _count(rows: Rows, frame: pd.DataFrame, doses: Array) -> Array:
+def _count(rows: Rows, frame: pd.DataFrame, doses: Array, weights: Array) -> Array:
     """Patients by dose and cell."""
     counts = np.zeros((doses.max() + 1, 4))
     if rows.per_patient:
         cell = (frame["efficacy"] + 2 * frame["toxicity"]).to_numpy(dtype=int)
-        np.add.at(counts, (doses, cell), 1)
+        np.add.at(counts, (doses, cell), weights)
     else:
         np.add.at(counts, doses, frame[list(CELLS)].to_numpy())
     return counts

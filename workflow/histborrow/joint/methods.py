@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Literal, TypeAlias
 from pydantic import Discriminator, Field, Tag
 
 from histborrow.joint.priors import Correlation, DoseResponse, Lkj, OutcomeWeights, Priors, Robust
+from histborrow.plan.covariates import Weighting
 from histborrow.plan.fields import Fraction, Label, Model, Name, OneOrMore, Prose
 from histborrow.plan.priors import BetaPrior, NormalPrior, Tau, TauDistribution, number_or_mapping
 from histborrow.wording import stated
@@ -18,6 +19,7 @@ class Scenario(Model):
     studies: Annotated[list[Label], Field(min_length=1), OneOrMore] | None = None
     priors: Priors | None = None
     robust: Robust | None = None
+    adjust: Weighting | None = None
 
     noun: ClassVar[str]
     settings_in_name: ClassVar[int] = 0

@@ -18,7 +18,7 @@ from histborrow.progress import Progress
 
 SAFER_HISTORY = "History safer than the truth"
 EXCESS = 0.15  # by which that truth is over the toxicity limit
-FEWEST_EFFECTIVE = 100  # draws of a sampled prior, in nine simulated trials of ten
+FEWEST_EFFECTIVE = 100  # draws of a sampled prior, in the median simulated trial
 _PILOT, _AT_ONCE = 100, 10_000
 
 
@@ -78,7 +78,7 @@ class Simulator:
         for belief in self._fit.priors_near(pilot.mean(axis=0) / 2):
             with refined(-2):
                 effective = belief.expected_after(pilot, self._rule.quantities)[1]
-            if np.quantile(effective, 0.1) >= FEWEST_EFFECTIVE:
+            if np.median(effective) >= FEWEST_EFFECTIVE:
                 return belief
         return None
 

@@ -31,6 +31,7 @@ LAYOUTS = (
     Layout(
         {"dose": Kind.LABEL, "efficacy": Kind.INDICATOR, "toxicity": Kind.INDICATOR},
         per_patient=True,
+        failure={"efficacy": 0, "toxicity": 1},
     ),
 )
 

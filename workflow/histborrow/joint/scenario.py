@@ -37,7 +37,7 @@ class _Results:
     def __init__(self, analysis: Analysis, everything: DoseData) -> None:
         scenario = analysis.scenario
         self.analysis, self.everything, self.level = analysis, everything, analysis.level
-        self.data = data = everything.only(scenario.studies or everything.studies)
+        self.data = data = everything.used_by(scenario)
         self.fit, self.rule = fit_of(analysis, data), Rule(analysis)
         self.analysed, self.seed = analysis.stage != "design", analysis.simulation.seed
         self.borrows: Array = np.asarray(data.matched.any(axis=(0, 2)) & scenario.uses_history)
