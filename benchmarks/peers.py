@@ -1,0 +1,101 @@
+"""Priors and operating characteristics through the library, beside RBesT and JAGS."""
+
+import shutil
+import subprocess
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.timing import Measurement, timed
+from histborrow.analysis.headline import headline
+from histborrow.analysis.trial import Trial
+from histborrow.data.harmonize import harmonize
+from histborrow.design.engines import evaluator
+from histborrow.design.experiment import Experiment
+from histborrow.distributions.summary import summarize
+from histborrow.plan.design import Design
+from histborrow.plan.load import load_plan
+from validation import one_parameter
+from validation.studies import KINDS
+
+# RBesT 1.9-0 on two cores, for a machine where it is not installed.
+RECORDED = {"binary_prior": 3.5, "normal_prior": 6.5, "binary_design": 3.1, "normal_design": 1.1}
+
+
+@cache
+def rbest():
+    """Its name in the table, and its seconds for each job."""
+    script = [shutil.which("Rscript"), Path(__file__).with_name("rbest.R")]
+    if (
+        not script[0]
+        or subprocess.run([script[0], "-e", "library(RBesT)"], capture_output=True).returncode
+    ):
+        return "RBesT, as recorded", RECORDED
+    lines = subprocess.run(script, capture_output=True, text=True, check=True).stdout.splitlines()
+    rows = [line.split() for line in lines]
+    return "RBesT", {row[0]: float(row[1]) for row in rows if row and row[0] in RECORDED}
+
+
+def example(plan_file, scenario):
+    plan = load_plan(Path(plan_file))
+    contents = {source.path: Path(source.path).read_bytes() for _, source in plan.sources}
+    return plan.analysis(scenario), harmonize(plan.ingestion, contents)
+
+
+def prior_job(plan_file):
+    """The MAP prior, built from nothing and summarized."""
+    analysis, data = example(plan_file, "map")
+    return lambda: summarize(Trial(analysis, data).prior, analysis.endpoint.link.natural, 0.95)
+
+
+def design_job(plan_file, control, treatment, truths, effect):
+    """Success at 122 truths under the robust MAP prior, which like RBesT's is built beforehand."""
+    trial = Trial(*example(plan_file, "robust_map"))
+    design = Design(n={"control": control, "treatment": treatment})
+    truths = np.tile(np.linspace(*truths, 61), 2), np.repeat([0, effect], 61)
+    return lambda: evaluator(Experiment(trial, design, trial.prior), *truths).success(*truths)
+
+
+def against_rbest():
+    binary, normal = "config/config.yaml", "config/crohn.yaml"
+    jobs = [
+        ("binary_prior", "MAP prior, 8 binary studies", prior_job(binary), 100),
+        ("normal_prior", "MAP prior, 6 continuous studies", prior_job(normal), 100),
+        (
+            "binary_design",
+            "Success at 122 truths, binary, 300:150",
+            design_job(binary, 150, 300, (0.1, 0.6), 0.15),
+            50,
+        ),
+        (
+            "normal_design",
+            "The same, continuous, 40:20, two criteria",
+            design_job(normal, 20, 40, (-110, -20), -70),
+            50,
+        ),
+    ]
+    peer, seconds = rbest()
+    for key, name, job, speed_up in jobs:
+        yield Measurement(name, timed(job, 15), peer, seconds[key], most_ratio=1 / speed_up)
+
+
+def against_jags():
+    """Our summaries, ESS and conflict, against the draws for an error of 0.002 on a probability."""
+    for kind in KINDS:
+        for name in ("normalized power", "commensurate", "robust MAP"):
+            loaded, run = (
+                one_parameter.study_of(kind, name).loaded(),
+                one_parameter.sampled(kind, name, 10_000),
+            )
+            theirs = run.seconds * 62_500 / run.effective("theta[4]")
+            ours = timed(lambda loaded=loaded: headline(Trial(*loaded)), 3)
+            yield Measurement(
+                f"Posterior, {kind}, {name}", ours, "JAGS, 62,500 effective draws", theirs
+            )
+
+
+def measurements():
+    yield from against_rbest()
+    if shutil.which("jags"):
+        yield from against_jags()
