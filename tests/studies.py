@@ -2,19 +2,23 @@
 
 import contextlib
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 from pypdf import PdfReader
 
 from histborrow.analysis.scenario import fit_scenario
 from histborrow.data.harmonize import harmonize
+from histborrow.errors import HistborrowError
 from histborrow.families import family_of
 from histborrow.files import read_json, write_json
-from histborrow.pipeline import jobs
+from histborrow.pipeline import jobs, session
 from histborrow.pipeline.run import Run
 from histborrow.plan.load import parse_plan
+from histborrow.records.archive import archive
 
 ROOT = Path(__file__).parents[1]
 
@@ -123,3 +127,32 @@ def snakemake(study, *arguments, root=ROOT, env=None):
     return subprocess.run(
         command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=env, check=False
     )
+
+
+def workflow_in_process(plan, rehearsal, options, *, details=False):
+    """Stands in for `commands.run.snakemake`: the same checks and jobs, without Snakemake."""
+    config = {"plan": str(plan)}
+    if rehearsal:
+        config |= {"invented": ",".join(rehearsal.invented), "scrambled": not rehearsal.invented}
+    with session.held, mock.patch.dict(os.environ):
+        try:
+            run = session.begin(ROOT / "workflow", [], config, executing=True)
+        except SystemExit as refusal:
+            raise HistborrowError(str(refusal).removeprefix(jobs.REFUSAL)) from None
+        results, figures = run.reports / "results.json", run.reports / "figures"
+        if not results.exists():
+            jobs.ingest_data(run.ingestion, run.data_sha256, run.harmonized)
+            jobs.record_run(run.plan.study.id, run.unrecorded, run.harmonized)
+            for fit, (name, analysis) in zip(run.fits, run.analyses.values(), strict=True):
+                if not fit.exists():
+                    jobs.fit_scenario(name, analysis, run.plan_file, run.harmonized, fit)
+            whole = run.plan.model_dump_json(exclude_unset=True)
+            jobs.collect_results(
+                whole, run.provenance, run.dry_run, run.harmonized, run.fits, results
+            )
+        if not (options or run.rendered.exists()):
+            jobs.write_tables(results, run.reports / "tables")
+            jobs.draw_figures(results, figures)
+            jobs.render_report(results, figures, run.reports / "report.pdf", run.rendered)
+        if run.is_archived and not options:
+            archive(run.reports, run.plan_path, run.rendered)

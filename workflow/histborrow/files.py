@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
@@ -39,8 +40,10 @@ def as_text(content: bytes, name: str, error: type[HistborrowError]) -> str:
     """Text saved as UTF-8, UTF-16 or Windows-1252."""
     from bs4.dammit import UnicodeDammit
 
-    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
-    if text is None or "\0" in text:
+    logging.getLogger("bs4.dammit").disabled = True  # it would announce the repair refused here
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
+    text = decoded.unicode_markup
+    if text is None or "\0" in text or decoded.contains_replacement_characters:
         raise error(f"{name}: this is not a text file. Save it as UTF-8 text.")
     return text
 
@@ -124,8 +127,12 @@ def read_json(path: Path | str) -> Json:
     return document
 
 
-def write_json(path: Path | str, document: Json) -> None:
+def as_json(document: object) -> str:
     """Strict JSON at full precision; numpy's arrays and numbers are written as plain ones."""
-    text = json.dumps(document, allow_nan=False, default=lambda value: value.tolist())
+    return json.dumps(document, allow_nan=False, default=lambda value: value.tolist())
+
+
+def write_json(path: Path | str, document: Json) -> None:
+    """The same in a file."""
     with whole(path) as partial:
-        partial.write_bytes(f"{text}\n".encode())
+        partial.write_bytes(f"{as_json(document)}\n".encode())

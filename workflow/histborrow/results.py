@@ -52,7 +52,7 @@ def headline(results: Json) -> Json:
 
 def outcome_text(result: Json) -> str | None:
     """A scenario's verdict or selected dose."""
-    if "selected_dose" in result and not str(result.get("verdict")).startswith("stop"):
+    if "selected_dose" in result and result.get("verdict") in (None, "success", "not_met"):
         dose = result["selected_dose"]
         return "No dose selected" if dose is None else f"Dose {dose} selected"
     words = {"no_go": "No-go", "not_met": "Not met"}

@@ -64,6 +64,7 @@ def _salvaged_reading(document: Json) -> Reading | None:
             vars(plan)[key] = adapter.validate_python(document[key])
         except ValidationError:
             vars(plan).pop(key, None)  # its default is not what the user meant
+    vars(plan).setdefault("scenarios", {})  # they only ask for more to be done with the rows
     try:
         return cast(Reading, plan.ingestion)
     except (AttributeError, ValidationError):

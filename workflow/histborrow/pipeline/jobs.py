@@ -76,11 +76,16 @@ def record_run(study_id: str, unrecorded: Mapping[str, Json], data: str) -> None
             ledger.add(kind, content)
 
 
-def fit_scenario(name: str, analysis: str, plan_file: str, harmonized: str, output: str) -> None:
+def fit_scenario(name: str, analysis: str, plan_file: str, data: str, output: str) -> None:
+    """One scenario's results, in a file."""
+    write_json(output, fitted(name, json.loads(analysis), plan_file, read_json(data)))
+
+
+def fitted(name: str, analysis: Json, plan_file: str, data: Json) -> Json:
     """One scenario's results."""
-    spec, Progress.label = json.loads(analysis), f"Scenario {name}: "
+    Progress.label = f"Scenario {name}: "
     try:
-        write_json(output, family_of(spec).fit(name, spec, read_json(harmonized), plan_file))
+        return family_of(analysis).fit(name, analysis, data, plan_file)
     except PlanKeyError as failure:
         raise PlanError(f"{plan_file}: {failure}") from None
     except NumericalError as failure:

@@ -21,8 +21,8 @@ from histborrow.report.tables.records import record_tables
 TEMPLATES = Path(__file__).parent / "templates"
 
 
-def report_html(results: Json, figures: Path) -> str:
-    """Rendered twice, so that cross-references and the contents can look ahead."""
+@cache
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES),
         autoescape=True,
@@ -39,6 +39,11 @@ def report_html(results: Json, figures: Path) -> str:
         "size": scales.size,
         "capitalized": capitalized,
     }
+    return environment
+
+
+def report_html(results: Json, figures: Path) -> str:
+    """Rendered twice, so that cross-references and the contents can look ahead."""
     family = family_of(results["plan"])
     context = family.context(results)
     view = context["view"]
@@ -56,6 +61,6 @@ def report_html(results: Json, figures: Path) -> str:
         "data_hash": sha256("".join(data_hashes).encode()),
         "plan_text": plan_as_yaml(results["plan"]),
     }
-    template, first = environment.get_template("report.html"), Outline()
+    template, first = _environment().get_template("report.html"), Outline()
     template.render(context, outline=first)
     return template.render(context, outline=Outline(known=first.entries))

@@ -6,8 +6,8 @@ from histborrow.results import outcome_text
 
 _REHEARSALS = {
     "invented": "The outcomes are invented. This report rehearses the analysis and its layout.",
-    "scrambled": "The trial's patients were given arms at random, so any difference between the "
-    "arms is chance. The outcomes pooled over the arms are real.",
+    "scrambled": "The trial's patients were given {group}s at random, so any difference between "
+    "the {group}s is chance. The outcomes pooled over the {group}s are real.",
 }
 
 
@@ -24,6 +24,7 @@ class Standing:
         self.dry_run: str | None = self.record["dry_run"]
         self.events: list[Json] = self.record.get("events", [])
         self.amendments, self.locks, self.looks = map(self._of, ("amendment", "lock", "look"))
+        self.group = "dose" if view.results["plan"]["endpoint"]["type"] == "joint" else "arm"
         self.frozen_late = bool(self.events and self.events[0]["seen"])
         self.relocked = len(self.locks) > 1 and view.analysed and not self.dry_run
 
@@ -41,7 +42,7 @@ class Standing:
     @property
     def rehearsal(self) -> str:
         """What a dry run's outcomes are."""
-        return _REHEARSALS[self.dry_run or ""]
+        return _REHEARSALS[self.dry_run or ""].format(group=self.group)
 
     @property
     def status(self) -> str:
@@ -104,7 +105,7 @@ class Standing:
         lock = self.locks[-1]["number"]
         earlier = [look for look in self.looks if not look["scrambled"] and look["number"] < lock]
         found = [
-            f"Outcomes by arm were computed {'once' if len(earlier) == 1 else 'more than once'} "
+            f"Unblinded results were computed {'once' if len(earlier) == 1 else 'more than once'} "
             "before the last lock of the data."
         ] * bool(earlier)
         relocked = self.relocked and self.locks[-2]["stage"] == "final"

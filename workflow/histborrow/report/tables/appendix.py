@@ -3,7 +3,6 @@
 from histborrow import wording
 from histborrow.report.base_view import BaseView, Fitted
 from histborrow.report.cells import Cell, Num, Places, Table
-from histborrow.report.view import View
 from histborrow.versions import DRAWING, versions
 
 _FLOOR = 1e-12
@@ -45,11 +44,13 @@ def hashes(view: BaseView) -> Table:
     return Table("SHA-256 hashes of the plan and the data", ["File", "Hash"], list(files.items()))
 
 
-def guidance(view: View) -> Table:
+def guidance(view: BaseView) -> Table:
     """Where each topic that the guidances ask about is found."""
     topics = {
         "Estimand, model and likelihood": ["estimand"],
-        "Success criteria and their reasons": ["rule"] if view.criteria else [],
+        "Success criteria and their reasons": ["rule"]
+        if view.results["plan"].get("decision")
+        else [],
         "Priors, their construction and their reasons": ["scenarios", "reasons", "priors"],
         "External data: search, exclusions and relevance": ["sources", "comparability"],
         "Influence of the prior": ["priors", "ess"],

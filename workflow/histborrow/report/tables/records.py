@@ -60,7 +60,7 @@ def records(standing: Standing) -> Table:
 
 
 def _look(look: Json) -> str:
-    return "Dry run, arms scrambled" if look["scrambled"] else f"{look['stage'].title()} analysis"
+    return "Dry run, scrambled" if look["scrambled"] else f"{look['stage'].title()} analysis"
 
 
 def scenario_status(standing: Standing) -> Table | None:

@@ -1,0 +1,113 @@
+"""Mixtures of conjugate priors, and the JSON of RBesT's `write_mix_json` and `read_mix_json`."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from pydantic import TypeAdapter, ValidationError
+
+from histborrow.distributions.base import Mixture
+from histborrow.distributions.conjugate import Beta, Conjugate, Gamma, Normal
+from histborrow.endpoints import AnyEndpoint
+from histborrow.errors import DataError, HistborrowError, suggestion
+from histborrow.files import Json, as_text, read_bytes, write_json
+from histborrow.methods.mixture import StatedMixture
+from histborrow.plan.refusal import explained, refusal
+
+if TYPE_CHECKING:
+    from histborrow.api.belief import Belief
+
+FAMILIES: dict[str, type[Conjugate]] = {"beta": Beta, "normal": Normal, "gamma": Gamma}
+_ENDPOINTS = {"beta": "binary", "normal": "continuous", "gamma": "count"}
+# RBesT's class, its names for the rows, and its likelihood.
+_RBEST = {
+    "beta": ("betaMix", ["w", "a", "b"], "binomial"),
+    "normal": ("normMix", ["w", "m", "s"], "normal"),
+    "gamma": ("gammaMix", ["w", "a", "b"], "poisson"),
+}
+_ROUNDING = 0.5e-4  # of each weight, at the four decimals that RBesT writes by default
+_MOST_BYTES = 1_000_000
+
+
+@dataclass(frozen=True)
+class ConjugateMixture:
+    """Each component is a weight, then (a, b), (mean, sd) or (shape, rate)."""
+
+    family: str  # beta, normal or gamma
+    components: Sequence[tuple[float, float, float]]
+    sigma: float | None = None  # one patient's SD, for a normal mixture
+    distance: float = 0.0  # the largest gap to the distribution function that it approximates
+
+    def __post_init__(self) -> None:
+        if self.family not in FAMILIES:
+            raise DataError(f"'{self.family}' is not known. {suggestion(self.family, FAMILIES)}")
+        if self.sigma is not None and not 0 < self.sigma < np.inf:
+            raise DataError(f"sigma: It should be a number above 0, not {self.sigma}.")
+        try:
+            StatedMixture.model_validate(self.scenario)
+        except ValidationError as failure:
+            problems = explained(StatedMixture, failure.errors(), self.scenario)
+            raise refusal("The mixture", problems) from None
+
+    @property
+    def scenario(self) -> Json:
+        """As an entry under a plan's `scenarios`."""
+        parts = [{"weight": weight, self.family: [a, b]} for weight, a, b in self.components]
+        return {"method": "mixture", "components": parts}
+
+    def belief(self) -> "Belief":
+        """As a prior for a binary, continuous or count endpoint."""
+        from histborrow.api.belief import Belief
+
+        known = {"sigma": self.sigma} if self.family == "normal" else {}
+        spec = {"name": "Outcome", "type": _ENDPOINTS[self.family], **known}
+        endpoint = TypeAdapter[AnyEndpoint](AnyEndpoint).validate_python(spec)
+        parts = StatedMixture.model_validate(self.scenario).components
+        mixed = Mixture([(part.weight, part.distribution()) for part in parts])
+        return Belief(mixed, endpoint, endpoint.unit_variance([]))
+
+    def write_rbest(self, path: Path | str) -> None:
+        """At full precision, for `read_mix_json`."""
+        name, rows, likelihood = _RBEST[self.family]
+        count = len(self.components)
+        meta = {
+            "dim": [3, count],
+            "dimnames": [rows, [f"comp{number}" for number in range(1, count + 1)]],
+            "class": [name, "mix"],
+            "link": ["identity"],
+            "likelihood": [likelihood],
+        } | ({"sigma": [self.sigma]} if self.sigma else {})
+        write_json(path, {"meta": meta, "comp": np.transpose(self.components)})
+
+
+def read_rbest(path: Path | str) -> ConjugateMixture:
+    """A beta, normal or gamma mixture. Weights are rescaled only as far as rounding explains."""
+    text = as_text(read_bytes(Path(path), _MOST_BYTES, DataError), str(path), DataError)
+    try:
+        document = json.loads(text)
+        meta, (weights, first, second) = document["meta"], np.array(document["comp"], float)
+        classes, (link,) = np.ravel(meta["class"]).tolist(), np.ravel(meta["link"]).tolist()
+        (sigma,) = np.array(meta["sigma"], float).ravel().tolist() if meta.get("sigma") else [None]
+        components = np.column_stack([weights, first, second]).reshape(np.size(weights), 3)
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise DataError(
+            f"{path}: this is not a one-parameter mixture from RBesT's write_mix_json, which has "
+            "`meta`, and three rows of numbers under `comp`. Write it again."
+        ) from None
+    family = next((key for key, (name, *_) in _RBEST.items() if name in classes), None)
+    if family is None or link != "identity":
+        raise DataError(
+            f"{path}: its class is {classes} and its link '{link}'. Only a betaMix, normMix or "
+            "gammaMix with the identity link can be read."
+        )
+    if not abs((total := weights.sum()) - 1) <= _ROUNDING * len(components) + 1e-12:
+        raise DataError(f"{path}: the weights sum to {total:.6g}. Write it with more `digits`.")
+    try:
+        return ConjugateMixture(
+            family, [(w / float(total), a, b) for w, a, b in components.tolist()], sigma
+        )
+    except HistborrowError as problem:
+        raise DataError(f"{path}: {problem}") from None

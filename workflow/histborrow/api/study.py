@@ -1,0 +1,147 @@
+"""A plan and its data, computed in this process."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from histborrow.analysis.trial import Trial
+from histborrow.api.belief import Belief
+from histborrow.data.groups import StudyData
+from histborrow.errors import DataError, PlanError, suggestion
+from histborrow.families import family_of
+from histborrow.files import MOST_DATA_BYTES, Json, read_bytes, sha256
+from histborrow.pipeline.jobs import fitted
+from histborrow.plan.common import BasePlan
+from histborrow.plan.covariates import Regression, adjustment_of
+from histborrow.plan.load import MOST_BYTES, parse_yaml, validate_plan
+from histborrow.plan.refusal import refusal
+from histborrow.plan.schema import Plan
+from histborrow.versions import computing_versions
+
+_UNNAMED = {"study": {"id": "study", "title": "Study"}}
+
+
+class Study:
+    """A plan, as a mapping or a YAML file, for any endpoint.
+
+    Data frames take the place of the plan's `data`, and `study` may be left out. Paths in the plan
+    are relative to `folder`.
+    """
+
+    def __init__(
+        self,
+        plan: Mapping[str, Any] | Path | str,
+        *,
+        historical: pd.DataFrame | None = None,
+        current: pd.DataFrame | None = None,
+        folder: Path | str = ".",
+    ) -> None:
+        if isinstance(plan, Mapping):
+            self._name, document = "plan", _plain(plan)
+        else:
+            content = read_bytes(Path(folder, plan), MOST_BYTES, PlanError)
+            self._name, document = str(plan), parse_yaml(content, str(plan))
+        frames = {
+            k: v for k, v in (("historical", historical), ("current", current)) if v is not None
+        }
+        document["data"] = dict(document.get("data") or {}) | {role: role for role in frames}
+        self.plan = validate_plan(_UNNAMED | document, self._name)
+        contents = {
+            path: frames[path].to_csv(index=False).encode()
+            if path in frames
+            else read_bytes(Path(folder, path), MOST_DATA_BYTES, DataError)
+            for path in self.plan.paths
+        }
+        self._hashes = {path: sha256(content) for path, content in contents.items()}
+        self._data = _ingested(self.plan, self._name, contents)
+
+    @cached_property
+    def results(self) -> Json:
+        """What results.json would hold, but for the hash of the plan and the records."""
+        fits = [
+            fitted(name, self.plan.analysis(name).model_dump(mode="json"), self._name, self._data)
+            for name in self.plan.all_scenarios
+        ]
+        origin = {"plan_file": self._name, "data_sha256": self._hashes}
+        origin |= {"software": computing_versions()}
+        plan = self.plan.model_dump(mode="json", exclude_unset=True)
+        results = family_of(plan).collect(plan, self._data, _plain(fits), origin)
+        return {key: _plain(value) for key, value in results.items() if key != "record"}
+
+    def operating_characteristics(self) -> pd.DataFrame:
+        """A row for each scenario and each of the true values under `design`."""
+        rows = [
+            {"scenario": name, **row}
+            for name, scenario in self.results["scenarios"].items()
+            for row in scenario.get("operating", [])
+        ]
+        if not rows:
+            raise PlanError(f"{self._name}: design: It has no true values. Add them, and `n`.")
+        return pd.DataFrame(rows)
+
+    def prior(self, scenario: str | None = None) -> Belief:
+        """The exact prior of a scenario, the primary one unless it is named."""
+        return _belief(self.plan, self._data, scenario, posterior=False)
+
+    def posterior(self, scenario: str | None = None) -> Belief:
+        """The same after the trial's controls, or after a contrast's estimate."""
+        if self.plan.stage == "design":
+            raise PlanError(f"{self._name}: stage: The design stage has no posterior.")
+        return _belief(self.plan, self._data, scenario, posterior=True)
+
+
+def prior(
+    historical: pd.DataFrame,
+    endpoint: Mapping[str, Any],
+    baseline: Mapping[str, Any],
+    **scenario: Any,
+) -> Belief:
+    """The prior from some history. `endpoint`, `baseline` and the rest are written as in a plan."""
+    has_arms = endpoint.get("type") != "contrast"
+    document = {
+        "stage": "final",  # the one stage that asks for no design; its data are never opened
+        "endpoint": {"name": "Outcome", **endpoint},
+        **({"arms": {"control": "Control", "treatment": None}} if has_arms else {}),
+        "data": {"historical": "historical", "current": "current"},
+        "priors": {"control" if has_arms else "effect": baseline},
+        "primary": "prior",
+        "scenarios": {"prior": scenario},
+    }
+    plan = validate_plan(_UNNAMED | _plain(document), "plan").model_copy(update={"stage": "design"})
+    data = _ingested(plan, "plan", {"historical": historical.to_csv(index=False).encode()})
+    return _belief(plan, data, "prior", posterior=False)
+
+
+def _plain(value: object) -> Any:
+    """With numpy's arrays and numbers as lists and plain numbers."""
+    if isinstance(value, Mapping):
+        return {key: _plain(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _ingested(plan: BasePlan, name: str, contents: Mapping[str, bytes]) -> Json:
+    ingestion = plan.ingestion.model_dump(mode="json")
+    family = family_of(ingestion)
+    data: Json = _plain(family.ingest(ingestion, contents))
+    if problems := list(family.data_problems(plan, data)):
+        raise refusal(name, problems)
+    return data
+
+
+def _belief(plan: BasePlan, data: Json, scenario: str | None, *, posterior: bool) -> Belief:
+    name, known = scenario or plan.primary, plan.all_scenarios
+    if name not in known:
+        raise PlanError(f"There is no scenario '{name}'. {suggestion(name, known)}")
+    if not isinstance(plan, Plan) or isinstance(adjustment_of(known[name]), Regression):
+        raise PlanError(
+            f"The scenario '{name}' has more than one parameter, so it is no single Belief. "
+            "Read its summaries from `Study.results`."
+        )
+    trial = Trial(plan.analysis(name), StudyData.model_validate(data))
+    unit = trial.endpoint.unit_variance(trial.data.historical)
+    return Belief(trial.control if posterior else trial.prior, plan.endpoint, unit)
