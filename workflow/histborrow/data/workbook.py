@@ -22,7 +22,7 @@ def read_workbook(content: bytes, path: str, wanted: Wanted, name: str | None) -
 
     with unreadable(path, "a workbook"):
         _refuse_large_archive(content, path)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
         names = [own for own in book.sheet_names if name is None or same_label(own, name)]
         if name is not None and not names:
             hint = suggestion(name, book.sheet_names)
@@ -66,6 +66,8 @@ def _rows(sheet: "CalamineSheet") -> Iterator[tuple[int, list[str]]]:
         return
     rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
     for number, row in enumerate(rows, 1):
+        if row.count("") == len(row):
+            continue
         texts = [cell.value if isinstance(cell, CellError) else cell_text(cell) for cell in row]
         if any(texts):
             yield number, texts

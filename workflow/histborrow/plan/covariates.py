@@ -15,6 +15,7 @@ class Covariate(Model):
 
     type: Literal["continuous", "categorical"]
     label: Name = None
+    unit: Name = None
     missing: Literal["fill"] | None = None  # with the mean, or with a category of its own
 
 

@@ -15,7 +15,7 @@ from histborrow.sampling import rule
 from histborrow.sampling.draws import Draws, mean_and_error, summarize
 from histborrow.sampling.rule import Sampling
 
-EFFECT, TAU = "Marginal effect, working scale", "τ"
+EFFECT, TAU = "Marginal effect, in logs if a ratio", "τ"
 _CELLS = 200_000  # draws × patients that are held at a time
 
 Quantities = Callable[[Array], Mapping[str, Array]]  # from parameters by chain and draw
@@ -73,7 +73,7 @@ def sample_model(
 
 
 def in_blocks(f: Callable[[Array], Array], draws: Array, width: int) -> Array:
-    """f of the lines along the last axis, a few at a time, where it needs `width` cells for each."""
+    """f of the lines along the last axis, a few at a time, since it needs `width` cells a line."""
     lines, step = draws.reshape(-1, draws.shape[-1]), max(1, _CELLS // width)
     blocks = [f(lines[start : start + step]) for start in range(0, len(lines), step)]
     return np.concatenate(blocks).reshape(*draws.shape[:-1], *blocks[0].shape[1:])

@@ -67,7 +67,7 @@ class SurvivalRegression:
         )
 
     def log_hazards(self, model: Model, parameters: Array) -> Array:
-        """Of a control with the trial's mean covariates: one draw of them for each of `parameters`."""
+        """Of a control with the trial's mean covariates, drawn once for each of `parameters`."""
         likelihood = model.likelihood
         assert isinstance(likelihood, PiecewiseExponential)
         rates = in_blocks(

@@ -11,7 +11,8 @@ import math
 import numpy as np
 import scipy
 
-from histborrow.numerics.arrays import Array
+from histborrow.distributions.heterogeneity import HalfNormal
+from histborrow.numerics.arrays import Array, softplus
 from histborrow.plan.priors import TauDistribution
 from histborrow.regression.model import Model
 
@@ -20,7 +21,7 @@ _AROUND = np.exp([-_STEP, 0, _STEP])
 
 
 class Whitened:
-    """A model's log density over positions. An unknown tau is the last of them, as a logarithm."""
+    """A model's log density over positions. The last of them sets tau, if that is unknown."""
 
     def __init__(self, model: Model) -> None:
         tau, (level, unit) = model.borrowing.tau, model.likelihood.rough
@@ -29,6 +30,8 @@ class Whitened:
         self.typical = (
             tau.distribution().typical if isinstance(tau, TauDistribution) else tau or unit
         )
+        # In logs a half-normal ends at a cliff, which makes the sampler diverge. Softplus has none.
+        self.soft = isinstance(self.tau_prior, HalfNormal)
         self.size = model.size + (self.tau_prior is not None)
         mode, precision = self._mode(level, unit)
         is_drift = np.arange(model.size) < self.drifts
@@ -69,7 +72,8 @@ class Whitened:
 
     def tau(self, positions: Array) -> Array:
         """At positions along the last axis."""
-        return np.asarray(self.typical * np.exp(positions[..., self.model.size :].sum(axis=-1)))
+        last = positions[..., self.model.size :].sum(axis=-1)
+        return np.asarray(self.typical * (softplus(last) if self.soft else np.exp(last)))
 
     def parameters(self, positions: Array) -> Array:
         """The model's, at positions along the last axis."""
@@ -86,16 +90,24 @@ class Whitened:
                 self.origin + self.basis @ (self.pull + position), self.typical
             )
             return value, gradient @ self.basis
-        log_ratio = min(max(float(position[-1]), -100.0), 100.0)
-        tau, tied = self.typical * math.exp(log_ratio), self.shares * math.exp(-2 * log_ratio)
+        ratio, slope, bend = _ratio(min(max(float(position[-1]), -100.0), 100.0), self.soft)
+        tau, tied = self.typical * ratio, self.shares / ratio**2
         variance = 1 / (self.rest + tied)
         sd = np.sqrt(variance)
         mean, noise = self.pull * variance, position[:-1] * sd
         parameters = self.origin + self.basis @ (mean + noise)
         value, gradient = self._at(parameters, tau)
         gradient, drifts = gradient @ self.basis, parameters[: self.drifts] / tau
-        lower, log_prior, upper = self.tau_prior.log_density(tau * _AROUND)
-        value += log_prior + (1 - self.drifts) * log_ratio + np.log(sd).sum()
-        by_tau = (gradient * (2 * mean + noise) + 1) @ (tied * variance) + drifts @ drifts
-        by_tau += (upper - lower) / (2 * _STEP) + 1 - self.drifts
-        return float(value), np.concatenate([gradient * sd, [by_tau]])
+        lower, log_prior, upper = self.tau_prior.log_density(tau * _AROUND).tolist()
+        value += log_prior + math.log(slope) - self.drifts * math.log(ratio) + np.log(sd).sum()
+        by_log_tau = (gradient * (2 * mean + noise) + 1) @ (tied * variance) + drifts @ drifts
+        by_log_tau += (upper - lower) / (2 * _STEP) - self.drifts
+        return float(value), np.concatenate([gradient * sd, [by_log_tau * slope / ratio + bend]])
+
+
+def _ratio(position: float, soft: bool) -> tuple[float, float, float]:
+    """Tau over its typical value, the slope of that, and the slope of the slope's logarithm."""
+    growth = math.exp(position)
+    if soft:
+        return math.log1p(growth), growth / (1 + growth), 1 / (1 + growth)
+    return growth, growth, 1.0

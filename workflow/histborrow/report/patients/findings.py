@@ -157,7 +157,7 @@ def balance(view: BaseView) -> str:
     return (
         f"Weighted, the {wording.counted(n, 'historical patient')} count as {effective:,}, before "
         f"any discounting. The largest standardized difference{within} goes from "
-        f"{wording.fixed(before, 2)} to {wording.fixed(after, 2)}{left}."
+        f"{wording.fixed(before, 3)} to {wording.fixed(after, 3)}{left}."
     )
 
 

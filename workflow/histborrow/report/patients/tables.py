@@ -91,7 +91,8 @@ def baseline(view: BaseView) -> Table | None:
         decimals = wording.decimals_for(max(g["sd"][i] or 0 for _, g in groups) / 2)
         cells = [_statistic(term, group, i, decimals) for _, group in groups]
         difference = [_DIFFERENCE.number(found["history"]["difference"][i])] if compared else []
-        rows.append([term_name(view, term), *cells, *difference])
+        unit = view.plan.covariates[term["covariate"]].unit
+        rows.append([term_name(view, term) + f", {unit}" * bool(unit), *cells, *difference])
         is_last = i + 1 == len(terms) or terms[i + 1]["covariate"] != term["covariate"]
         if is_last and any(group["missing"][i] for _, group in groups):
             gaps = [WHOLE.number(group["missing"][i]) for _, group in groups]
@@ -143,15 +144,15 @@ def weights(view: BaseView) -> Table | None:
         [
             name,
             WHOLE.number(study["n"]),
-            Scale(1).number(study["effective_size"]),
+            Scale(2).number(study["effective_size"]),
             WHOLE.number(study["counted"]),
             share.number(study["largest_share"]),
             share.number(study["outside"]),
         ]
         for name, study, _ in _weighted_studies(view)
     ]
-    header = ["Study", "Patients", "Effective size", "Counted as", "Largest weight, % of all"]
-    header.append("Trial patients with no counterpart, %")
+    header = ["Study", "Patients", "Effective size", "Counted as", "Largest weight, %"]
+    header.append("Trial patients without a counterpart,\N{NO-BREAK SPACE}%")
     note = (
         "The effective size is (Σw)²/Σw². The weights are scaled to sum to its whole part at most."
     )
@@ -185,9 +186,9 @@ def coefficients(view: BaseView) -> Table | None:
     for scenario in fits:
         found = [("Treatment against control", scenario.get("conditional_effect"))]
         for term in scenario["coefficients"]:
-            name = term_name(view, term)
+            name, unit = term_name(view, term), view.plan.covariates[term["covariate"]].unit or ""
             name += (
-                f", per {wording.significant(term['sd'])}"
+                f", per {wording.significant(term['sd'])} {unit}".rstrip()
                 if term["sd"]
                 else f" against {term['reference']}"
             )

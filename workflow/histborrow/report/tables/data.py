@@ -43,7 +43,8 @@ def files(view: BaseView) -> Table:
         what = f"{'History' if account['role'] == 'historical' else 'Trial'}, {account['layout']}"
         file = source.path + f", sheet {source.sheet}" * bool(source.sheet)
         file += f", joined to {source.join.path}" if source.join else ""
-        rows.append([file, what, kept or "All", *(WHOLE.number(account[key]) for key in shown)])
+        file += f", where {kept}" * bool(kept)
+        rows.append([file, what, *(WHOLE.number(account[key]) for key in shown)])
     notes = ["Subjects of a joined file who pass the filter but have no row count as missing."] * (
         "absent" in shown
     )
@@ -51,7 +52,7 @@ def files(view: BaseView) -> Table:
         notes.append("Where the plan says so, subjects with no row are left out and not counted.")
     if "failure" in view.plan.missing.rules.values() and "missing" in shown:
         notes.append("Missing outcomes that count as failures are among those analysed.")
-    header = ["File", "Content", "Rows kept", *shown.values()]
+    header = ["File and filter", "Content", *shown.values()]
     return Table("Rows read, filtered and analysed", header, rows, notes)
 
 

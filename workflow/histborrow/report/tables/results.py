@@ -48,7 +48,9 @@ def synopsis(view: View) -> Table:
     if view.criteria:
         rows.append(["Verdict", *map(view.verdict, results)])
     caption = f"Posterior medians with {view.level} credible intervals"
-    return Table(caption, ["Quantity", *columns], rows, marked=[len(rows) - 1])
+    same = len(columns) > 1 and bool(view.primary.get("sampler"))
+    notes = ["Both columns adjust by the same regression."] * same
+    return Table(caption, ["Quantity", *columns], rows, notes, [len(rows) - 1])
 
 
 def primary_result(view: View) -> Table | None:

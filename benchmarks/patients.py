@@ -1,0 +1,102 @@
+"""Reading a large registry, and a regression beside JAGS."""
+
+import json
+import re
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from arviz_stats.base import array_stats
+from tests import cohorts, formats
+from validation import jags, regression_in_jags
+
+from benchmarks.timing import Measurement, command
+from histborrow.sampling.rule import Sampling
+
+# What the workflow's first job does, in a process of its own so that its memory can be measured.
+_INGEST = """
+import json, pathlib
+from histborrow.families import family_of
+from histborrow.plan.load import load_plan
+plan = load_plan(pathlib.Path("plan.yaml"))
+spec = plan.ingestion.model_dump(mode="json")
+family_of(spec).ingest(spec, {path: pathlib.Path(path).read_bytes() for path in plan.paths})
+"""
+EFFECTIVE = 10_000
+
+
+def measurements():
+    for extension in ("csv", "xpt", "parquet"):
+        small, (seconds, megabytes) = registry(100_000, extension), registry(1_000_000, extension)
+        yield Measurement(
+            f"A .{extension} registry of 1,000,000 rows read, summarized and weighted",
+            seconds,
+            "100,000 rows",
+            small[0],
+            most_ratio=10,
+            most_seconds=10,
+            megabytes=megabytes,
+            most_megabytes=1000,
+        )
+    yield regression()
+
+
+def registry(rows, extension):
+    history, trial = cohorts.simulate("continuous", studies=(rows // 2,) * 2)
+    history["subject"] = np.char.add("REGISTRY-01-", np.arange(rows).astype(str))
+    history["site"] = np.arange(rows) % 300
+    scenario = {"method": "power", "weight": 0.01, "adjust": {"by": "weighting"}}
+    plan = cohorts.plan_for("continuous", scenario)
+    plan["data"]["historical"] = path = f"registry.{extension}"
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, path).write_bytes(formats.saved(history, extension))
+        Path(folder, cohorts.TRIAL).write_bytes(formats.saved(trial, "csv"))
+        Path(folder, "plan.yaml").write_text(json.dumps(plan))
+        return command([sys.executable, "-c", _INGEST], cwd=folder)
+
+
+def regression():
+    """As many patients and covariates as the two zidovudine trials, ACTG019 and ACTG036."""
+    rng = np.random.default_rng(1)
+    history, trial = cohorts.simulate("binary", studies=(404,), arms=(94, 89))
+    for patients in (history, trial):
+        patients["race"] = rng.binomial(1, 0.9, len(patients))
+        patients["cd4"] = rng.normal(330, 110, len(patients)).round()
+        eta = -2.8 + 0.03 * (patients["age"] - 60) - 0.007 * (patients["cd4"] - 330)
+        patients["outcome"] = cohorts.outcomes("binary", eta.to_numpy(), rng)["outcome"]
+    covariates = {"age": "continuous", "race": "categorical", "cd4": "continuous"}
+    plan = cohorts.plan_for("binary", cohorts.regression("binary", "map"), covariates=covariates)
+    return side_by_side(plan, history, trial)
+
+
+def side_by_side(plan, history, trial):
+    """CPU seconds, warm-up included, for so many effective draws of the conditional effect."""
+    model = cohorts.regression_of(plan, history, trial)
+    model.fit(model.model, Sampling(seed=1, draws=2000), 0, judged=False)  # pays for the imports
+    start = time.process_time()
+    fit = model.fit(model.model, Sampling(seed=2, draws=EFFECTIVE), 0, judged=False)
+    seconds = time.process_time() - start
+    effect = fit.of("treatment")[..., 0] - fit.model.control_level(fit.parameters)
+    return Measurement(
+        f"A hierarchical logistic regression, for {EFFECTIVE:,} effective draws",
+        seconds * EFFECTIVE / float(array_stats.ess(effect)),
+        "JAGS",
+        min(_jags_seconds(plan, history, trial, blocked) for blocked in (True, False)),
+        most_ratio=0.5,
+    )
+
+
+def _jags_seconds(plan, history, trial, blocked):
+    """With its block sampler for linear models, or one parameter at a time.
+
+    The first needs normal priors throughout, and a t prior that is all but normal rules it out.
+    """
+    normal = plan | {"priors": plan["priors"] | {"treatment": {"normal": [0, 1.8]}}}
+    data, _ = regression_in_jags.data_of(normal, history, trial)
+    text = regression_in_jags.model_text(normal, history["study"].nunique())
+    text = text if blocked else re.sub(r"dnorm\(([^()]*)\)", r"dt(\1, 1000)", text)
+    run = jags.run(text, data, ["level"], draws=5000, burn=500)
+    effective = array_stats.ess(run.draws["level[2]"] - run.draws["level[1]"])
+    return run.seconds * EFFECTIVE / float(effective)

@@ -1,0 +1,133 @@
+"""One table in every format that is read, and those files damaged at random."""
+
+import io
+import tempfile
+import zipfile
+from pathlib import Path
+from xml.sax.saxutils import escape
+
+import numpy as np
+import pandas as pd
+import pyreadstat
+
+from histborrow.data.layout import Kind, Layout
+from histborrow.data.source import read_source
+from histborrow.errors import DataError
+from histborrow.plan.sources import Source
+
+FORMATS = ("csv", "tsv", "xlsx", "xpt", "sas7bdat", "parquet")
+TABLE = pd.DataFrame(
+    {
+        "SUBJECT": [1001.0, 1002.0, 1003.0, 1004.0, 1005.0],
+        "STUDY": ["Müller", "Müller", "B", "B", "B"],
+        "OUTCOME": [0.0, -2.5, 0.1, np.nan, 1234.0],
+    }
+)
+_SCHEMAS = "http://schemas.openxmlformats.org/"
+_RELATIONS = _SCHEMAS + "officeDocument/2006/relationships"
+
+
+def _cell(value, place):
+    if isinstance(value, str) and value.startswith("#"):
+        return f'<c r="{place}" t="e"><v>{value}</v></c>'
+    if isinstance(value, str):
+        return f'<c r="{place}" t="inlineStr"><is><t>{escape(value)}</t></is></c>'
+    return "" if pd.isna(value) else f'<c r="{place}"><v>{value}</v></c>'
+
+
+def sheet_xml(rows):
+    lines = [
+        f'<row r="{r}">'
+        + "".join(_cell(value, f"{chr(65 + c)}{r}") for c, value in enumerate(row))
+        + "</row>"
+        for r, row in enumerate(rows, 1)
+    ]
+    start = f'<worksheet xmlns="{_SCHEMAS}spreadsheetml/2006/main">'
+    return f"{start}<sheetData>{''.join(lines)}</sheetData></worksheet>".encode()
+
+
+def workbook(sheets):
+    """An .xlsx file from each sheet's rows, or its XML."""
+
+    def relations(kind, targets):
+        lines = [
+            f'<Relationship Id="r{i}" Type="{_RELATIONS}/{kind}" Target="{target}"/>'
+            for i, target in enumerate(targets, 1)
+        ]
+        start = f'<Relationships xmlns="{_SCHEMAS}package/2006/relationships">'
+        return f"{start}{''.join(lines)}</Relationships>"
+
+    paths = [f"worksheets/sheet{i}.xml" for i in range(1, len(sheets) + 1)]
+    listed = [f'<sheet name="{n}" sheetId="{i}" r:id="r{i}"/>' for i, n in enumerate(sheets, 1)]
+    parts = {
+        "_rels/.rels": relations("officeDocument", ["xl/workbook.xml"]),
+        "xl/_rels/workbook.xml.rels": relations("worksheet", paths),
+        "xl/workbook.xml": f'<workbook xmlns:r="{_RELATIONS}"><sheets>{"".join(listed)}</sheets>'
+        "</workbook>",
+    }
+    for path, rows in zip(paths, sheets.values(), strict=True):
+        parts[f"xl/{path}"] = rows if isinstance(rows, bytes) else sheet_xml(rows)
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        for path, part in parts.items():
+            archive.writestr(zipfile.ZipInfo(path), part)
+    return content.getvalue()
+
+
+def rows_of(frame):
+    return [list(frame), *frame.itertuples(index=False)]
+
+
+def saved(frame, extension):
+    """The bytes of a file."""
+    if extension in ("csv", "tsv"):
+        return frame.to_csv(index=False, sep="," if extension == "csv" else "\t").encode()
+    if extension == "xlsx":
+        return workbook({"Data": rows_of(frame)})
+    if extension == "parquet":
+        return frame.to_parquet(index=False)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "table")
+        if extension == "xpt":
+            pyreadstat.write_xport(frame, path, file_format_version=5)
+        else:
+            pyreadstat.write_sas7bdat(frame, path)
+        return path.read_bytes()
+
+
+def read(content, extension, **keys):
+    """A file's patients, with a continuous outcome."""
+    source = Source(path=f"file.{extension}", **keys)
+    layout = Layout({"outcome": Kind.NUMBER}, per_patient=True)
+    return read_source({source.path: content}, source, [layout], {}).frame
+
+
+def _damaged(content, rng):
+    damaged = bytearray(content)
+    used = np.flatnonzero(~np.isin(damaged, (0, 32)))  # SAS files are mostly padding
+    for _ in range(rng.integers(1, 5)):
+        at, size = int(rng.choice(used) + rng.integers(3)), int(rng.integers(1, 9))
+        damaged[at : at + size] = [
+            rng.bytes(size),
+            b"\xff" * size,
+            b"9" * size,
+            bytes(size),
+            b"",
+            damaged[at : at + size] * 2,
+        ][rng.choice(6, p=[0.3, 0.2, 0.2, 0.2, 0.05, 0.05])]
+    return bytes(damaged[: rng.integers(len(content))] if rng.random() < 0.1 else damaged)
+
+
+def fuzz(extension, count, seed):
+    """How many damaged files were refused. Anything but rows or a one-line refusal is raised."""
+    rng, clean, refused = np.random.default_rng(seed), saved(TABLE, extension), 0
+    for _ in range(count):
+        content = _damaged(clean, rng)
+        if extension == "xlsx" and rng.random() < 0.7:  # past the archive's checksums
+            content = workbook({"Data": _damaged(sheet_xml(rows_of(TABLE)), rng)})
+        try:
+            read(content, extension)
+        except DataError as refusal:
+            assert str(refusal).startswith(f"file.{extension}"), refusal
+            assert "\n" not in str(refusal), refusal
+            refused += 1
+    return refused

@@ -1,0 +1,125 @@
+import json
+import re
+
+import numpy as np
+import pytest
+from scipy import optimize, stats
+
+from cohorts import (
+    METHODS,
+    as_files,
+    harmonized,
+    plan_for,
+    regression,
+    regression_of,
+    result_of,
+    simulate,
+)
+from histborrow.errors import PlanError
+from histborrow.plan.decision import Decision
+from histborrow.regression import likelihoods
+from histborrow.regression.fit import EFFECT, TAU, Judge
+from histborrow.regression.whitening import Whitened
+from histborrow.sampling.draws import mean_and_error
+from histborrow.sampling.rule import Sampling
+from studies import rendered, write_study
+
+ARMS_KINDS = ["binary", "continuous", "poisson", "overdispersed"]
+
+
+@pytest.mark.parametrize("kind", ARMS_KINDS)
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        ("power", {}),
+        ("commensurate", {"tau": {"half_cauchy": 0.5}}),
+        ("map", {}),
+        ("map", {"tau": 1e-3}),
+    ],
+)
+def test_the_gradient_is_that_of_the_density(kind, scenario):
+    plan = plan_for(kind, regression(kind, scenario[0], "level") | scenario[1])
+    space = Whitened(regression_of(plan, *simulate(kind)).model)
+    position = np.random.default_rng(1).normal(size=space.size)
+    numerical = optimize.approx_fprime(position, lambda at: space.log_density(at)[0], 1e-6)
+    np.testing.assert_allclose(space.log_density(position)[1], numerical, atol=1e-4)
+
+
+def test_the_negative_binomial_against_scipy():
+    rng = np.random.default_rng(1)
+    y, exposure, weight = rng.poisson(2, 30).astype(float), *rng.uniform(0.5, 1, (2, 30))
+    group = np.repeat([-1, 0], 15)
+    ours = likelihoods.NegativeBinomial(y, weight, group, exposure, 2.0)
+    gaps = []
+    for log_k in ([-9, 1], [0.5, -2]):
+        eta, k = rng.normal(size=30), np.exp(log_k)
+        size = np.repeat(1 / k, 15)
+        expected = weight @ stats.nbinom.logpmf(y, size, size / (size + exposure * np.exp(eta)))
+        expected += (stats.halfnorm(scale=2).logpdf(k) + log_k).sum()
+        gaps.append(ours.log(eta, np.array(log_k, float))[0] - expected)
+    assert gaps[0] == pytest.approx(gaps[1])
+
+
+@pytest.mark.parametrize(("kind", "method"), [("binary", "map"), ("continuous", "power")])
+def test_with_coefficients_held_at_zero_the_sampler_meets_the_quadrature(kind, method):
+    data, scenario = simulate(kind), regression(kind, method)
+    scenario["adjust"]["coefficients"] = {"normal": [0, 1e-5]}
+    exact = result_of(plan_for(kind, METHODS[method]), *data)
+    model = regression_of(plan_for(kind, scenario), *data)
+    found = model.fit(model.model, Sampling(seed=1, draws=4000), 0, judged=False).draws.quantities
+    for name, key in ((EFFECT, "effect"), (TAU, "tau")):
+        if key in exact:
+            mean, error = mean_and_error(found[name])
+            assert abs(mean - exact[key]["mean"]) < 4 * error
+            assert found[name].std() == pytest.approx(exact[key]["sd"], rel=0.07)
+
+
+def test_units_direction_and_row_order_do_not_reach_the_sampler():
+    def rows(history, trial):
+        plan = plan_for("binary", regression("binary", "power"))
+        (found,) = harmonized(plan, as_files(history, trial))[1]["patients"].values()
+        return {key: found[key] for key in ("group", "covariates", "outcomes")}
+
+    frames = simulate("binary", studies=(150,))
+    others = [f.assign(age=2030 - 12 * f["age"]).sample(frac=1, random_state=1) for f in frames]
+    assert rows(*frames) == rows(*others)
+
+
+def test_a_covariate_that_is_the_outcome_is_refused():
+    frames = [frame.assign(age=3 * frame["outcome"]) for frame in simulate("continuous")]
+    with pytest.raises(PlanError, match="the covariates fit the outcomes exactly"):
+        result_of(plan_for("continuous", regression("continuous", "power")), *frames)
+
+
+@pytest.mark.parametrize(
+    ("threshold", "verdict"),
+    [(0.9, "success"), (0.975, "undecided"), (0.99, "not_met")],
+)
+def test_a_verdict_within_monte_carlo_error_is_undecided(threshold, verdict):
+    effect = np.random.default_rng(1).normal(1.96, 1, (4, 1000))
+    decision = Decision(success=[{"margin": 0, "probability": threshold}])
+    found = Judge(decision, upper=True).verdict(effect)
+    assert (found["verdict"], found["success"]) == (verdict, verdict == "success")
+
+
+def test_a_report_whose_primary_analysis_is_a_regression(tmp_path):
+    history, trial = simulate("continuous", studies=(90,))
+    trial = trial.assign(subject=[f"PRIVATE-{i}" for i in trial.index])
+    trial.loc[::12, "outcome"] = np.nan
+    missing = {"historical": "exclude", "current": {"shift": {"control": 0, "treatment": -1}}}
+    by_study = regression("continuous", "power") | {"weight": {"S1": 0.5}}
+    plan = plan_for("continuous", by_study, missing=missing)
+    study = write_study(tmp_path, plan, as_files(history, trial))
+    results, pages = rendered(study, tmp_path / "report")
+    text, main = " ".join(pages), results["scenarios"]["main"]
+    assert "It adjusts for age and stage by regression" in pages[1]
+    assert "The rules for history and trial differ" in pages[1]
+    assert "No random numbers" not in text and "no adjustment is made" not in text
+    assert main["conditional_effect"]["median"] == pytest.approx(main["effect"]["median"])
+    assert main["coefficients"][0]["trial"]["lower"] < 0.06 * trial["age"].std()
+    assert main["coefficients"][0]["trial"]["upper"] > 0.06 * trial["age"].std()
+    assert (tmp_path / "report/figures/tipping-missing.svg").exists()
+    published = json.dumps(results) + text
+    assert "PRIVATE" not in published and "patients" not in results["data"]
+    outcomes = {f"{abs(value):.4f}" for value in [*history["outcome"], *trial["outcome"]]}
+    assert not outcomes & set(re.findall(r"\d+\.\d+", published))

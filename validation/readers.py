@@ -1,0 +1,16 @@
+"""Damaged files of every format are read or refused in one line, and never raise anything else."""
+
+from tests.formats import FORMATS, fuzz
+
+from validation.check import Check
+
+FILES = 10_000
+
+
+def checks():
+    for extension in FORMATS:
+        try:
+            passed, found = True, f"{fuzz(extension, FILES, seed=2):,} of {FILES:,} refused cleanly"
+        except Exception as failure:
+            passed, found = False, repr(failure)
+        yield Check(f"damaged .{extension} files", passed, found)
