@@ -22,12 +22,12 @@ def read_workbook(content: bytes, path: str, wanted: Wanted, name: str | None) -
 
     with unreadable(path, "a workbook"):
         _refuse_large_archive(content, path)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = [own for own in book.sheet_names if name is None or same_label(own, name)]
         if name is not None and not names:
             hint = suggestion(name, book.sheet_names)
             raise DataError(f"{path}: there is no sheet '{name}'. {hint}")
-        sheets = {own: book.get_sheet_by_name(own) for own in names}
+        sheets = {own: book.get_sheet_by_name(own, load_merged_cells=False) for own in names}
         tops = {own: list(islice(_rows(sheet), MOST_TITLE_ROWS)) for own, sheet in sheets.items()}
         found = {
             own: headers[0]

@@ -17,7 +17,7 @@ from histborrow.regression.patients import exact_fits
 
 def plan_problems(plan: Plan) -> Problems:
     """Everything that can be found without opening the data."""
-    checks = (_arms, _sources, _priors, _scenarios, _decision, _queries)
+    checks = (arm_problems, _sources, _priors, _scenarios, decision_problems, query_problems)
     yield from [problem for check in checks for problem in check(plan)] or design_problems(plan)
 
 
@@ -34,7 +34,7 @@ def analysis_problems(name: str, analysis: Analysis, data: StudyData) -> Problem
         yield from ((f"scenarios.{name}.adjust", problem) for problem in exact_fits(rows))
 
 
-def _arms(plan: Plan) -> Problems:
+def arm_problems(plan: Plan) -> Problems:
     control, treatment = plan.arms.control, plan.arms.treatment
     if ("arms" in plan.model_fields_set) != plan.endpoint.has_arms:
         wanted = "This key is required. Give the labels of `control` and `treatment`."
@@ -96,7 +96,7 @@ def _scenarios(plan: Plan) -> Problems:
             )
 
 
-def _decision(plan: Plan) -> Problems:
+def decision_problems(plan: Plan) -> Problems:
     decision, endpoint = plan.decision, plan.endpoint
     if decision is None:
         if plan.stage == "interim":
@@ -117,7 +117,7 @@ def _decision(plan: Plan) -> Problems:
         yield "endpoint.better", "A success rule needs this key. Give `higher` or `lower`."
 
 
-def _queries(plan: Plan) -> Problems:
+def query_problems(plan: Plan) -> Problems:
     for number, query in enumerate(plan.queries, 1):
         key = f"queries[{number}]"
         if not plan.endpoint.has_arms:

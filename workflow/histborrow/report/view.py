@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import ClassVar
 
 from histborrow import wording
 from histborrow.files import Json
@@ -26,9 +27,10 @@ class View(BaseView):
     """A trial that compares arms."""
 
     plan: Plan
+    model: ClassVar[type[Plan]] = Plan
 
     def __init__(self, results: Json) -> None:
-        plan = Plan.model_validate(results["plan"])
+        plan = self.model.model_validate(results["plan"])
         # Where sizes cannot be had in patients, the report gives them in trials.
         scenarios = {
             key: found | {"ess": found.get("ess_in_trials", found["ess"])}

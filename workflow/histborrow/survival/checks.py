@@ -21,11 +21,11 @@ def plan_problems(plan: Plan) -> Problems:
     """Everything that can be found without opening the data."""
     timed = plan.endpoint.time_unit is not None
     found = [
-        *checks._arms(plan),
+        *checks.arm_problems(plan),
         *source_problems(plan, plan.endpoint.layouts, has_arms=True, timed=timed),
         *_priors(plan),
         *scenario_problems(plan, plan.scenarios),
-        *_decision(plan),
+        *decision_problems(plan),
     ]
     yield from found or _design(plan)
 
@@ -55,8 +55,8 @@ def _priors(plan: Plan) -> Problems:
             yield key, f"For survival this is a {family} prior, not a {prior.family} one."
 
 
-def _decision(plan: Plan) -> Problems:
-    for key, problem in checks._decision(plan):
+def decision_problems(plan: Plan) -> Problems:
+    for key, problem in checks.decision_problems(plan):
         if key == "endpoint.better":
             yield "endpoint.event_is", "A success rule needs this. Give `harmful` or `beneficial`."
         else:
@@ -67,7 +67,7 @@ def _decision(plan: Plan) -> Problems:
         if query.of != "effect"
         for problem in in_range(f"queries[{number}]", query.value, (0, 1))
     ]
-    yield from outside or checks._queries(plan)
+    yield from outside or checks.query_problems(plan)
     if not plan.endpoint.landmarks and any(query.of != "effect" for query in plan.queries):
         yield "endpoint.landmarks", "A query of an arm is about survival at the first. Give one."
 
