@@ -14,6 +14,8 @@ from histborrow.survival.plan import Analysis, Ingestion, Plan
 
 if TYPE_CHECKING:
     from histborrow.plan.common import BasePlan, Problems
+    from histborrow.report.cells import Table
+    from histborrow.report.drawing import Drawings
 
 
 def plan_model() -> type[BasePlan]:
@@ -59,3 +61,36 @@ def collect(plan: Json, data: Json, fits: Sequence[Json], provenance: Json) -> J
         raise refusal(provenance["plan_file"], found)
     add_comparisons(spec, scenarios)
     return document(spec, provenance, described(spec, study), scenarios)
+
+
+def tables(results: Json) -> dict[str, Table]:
+    from histborrow.report.survival.contents import build_tables
+    from histborrow.report.survival.view import SurvivalView
+
+    return build_tables(SurvivalView(results))
+
+
+def figures(results: Json) -> Drawings:
+    from histborrow.report.survival.figures import build_figures
+    from histborrow.report.survival.view import SurvivalView
+
+    return build_figures(SurvivalView(results))
+
+
+def context(results: Json) -> Json:
+    from histborrow.report.patients import findings as patients
+    from histborrow.report.survival.findings import everything
+    from histborrow.report.survival.view import SurvivalView
+
+    view = SurvivalView(results)
+    first = [f"survival/{name}" for name in ("plan", "data", "priors", "ess")]
+    analysed = [f"survival/{name}" for name in ("conflict", "primary", "sensitivity")]
+    last = ["survival/operating"] * view.has_truths + ["survival/conclusion"]
+    return {
+        "view": view,
+        "findings": everything(),
+        "patients": patients,
+        "synopsis": "survival/synopsis" if view.analysed else "survival/design-synopsis",
+        "computation": "survival/computation",
+        "sections": [*first, *(analysed if view.analysed else ["design-conflict"]), *last],
+    }

@@ -100,7 +100,7 @@ class Borrowing:
         ends = np.clip(few.quantiles(means, 0.998)[1:], 0, n)
         lower, upper = ends + 4 * np.sqrt(ends + 1) * [-1, 1]
         near = np.linspace(lower, upper, _OUTCOMES)
-        grids = [np.linspace(0, n, _OUTCOMES), near, [control.events.sum()]]
+        grids = [np.linspace(0, n, _OUTCOMES), near, control.events.sum(keepdims=True)]
         events = np.unique(np.clip(np.round(np.concatenate(grids)), 0, n))
         pattern = control.events + 1e-6 * control.exposure / control.exposure.sum()
         arms = Counts(

@@ -226,11 +226,14 @@ def sample_size(view: View) -> Table | None:
         "Power": lambda f: chance(f["power"]),
         _error_name(view): lambda f: chance(f["worst_type_one"], _alpha(view)),
     }
-    if view.counts_events:
+    jagged = view.counts_events and not view.primary["design"]["trials"]
+    if getattr(view.plan.design, "events", None):
+        extra["Events"] = lambda found: WHOLE.number(found["events"])
+    if jagged:
         extra["Power holds from"] = lambda found: Num(sizes_text(found["steady_from"]))
     table = _sizes(view, "power", "The smallest trial with the target power", extra)
     note = "Power can fall as patients are added; from the size in the last column on, it holds."
-    return table and noted(table, note * view.counts_events)
+    return table and noted(table, note * jagged)
 
 
 def sample_size_for_width(view: View) -> Table | None:

@@ -1,0 +1,1 @@
+"""The survival report: the arms' report, with what time to an event adds or changes."""
