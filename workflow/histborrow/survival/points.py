@@ -17,6 +17,7 @@ from histborrow.survival.profiles import sobol
 
 POINTS = 2**14
 _FEW_EVENTS = 5  # in a group, below which its likelihood is far from normal
+_BANDWIDTH, _TRUSTED = 0.25, 0.03  # probits
 _LOG_LIMIT = 200.0  # of a hazard, so that products of them stay finite
 
 
@@ -64,7 +65,24 @@ class Points:
         """The moments of an unbounded value may not exist, and are not given."""
         mean = float(self.weights @ values) if bounded else np.inf
         variance = float(self.weights @ (values - mean) ** 2) if bounded else np.inf
-        return as_summary(mean, variance, self.quantiles(values, level))
+        return as_summary(mean, variance, self._smoothed_quantiles(values, level))
+
+    def _smoothed_quantiles(self, values: Array, level: float) -> Array:
+        """Evenly spread points integrate a smooth function far better than they do a step.
+
+        So each quantile is a mean of its neighbours, under a kernel of the fourth order.
+        """
+        order = np.argsort(values)
+        values, edges = values[order], np.append(0, self.weights[order].cumsum())
+        probits = scipy.special.ndtri(np.clip(edges, 1e-15, 1 - 1e-15))
+        targets = scipy.special.ndtri(interval_levels(level))[:, None]
+        u = np.clip((probits - targets) / _BANDWIDTH, -5, 5)
+        kernel = np.diff(scipy.special.ndtr(u) + u * np.exp(-u * u / 2) / np.sqrt(8 * np.pi))
+        smooth = kernel @ values / kernel.sum(axis=1)
+        # Where the values are far from linear in the probit, the plain quantile is the better.
+        near = np.searchsorted(probits[1:-1], targets + np.array([-1, 0, 1]) * _TRUSTED)
+        lower, plain, upper = values[near].T
+        return np.where((lower <= smooth) & (smooth <= upper), smooth, plain)
 
 
 def proposed(laplace: Laplace, which: Array, cube: Array) -> tuple[Array, Array, Array]:

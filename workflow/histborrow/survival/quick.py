@@ -21,6 +21,10 @@ _MOST_STEPS, _SETTLED = 60, 1e-4
 _AT_THE_MODE = 0.05  # r* is 0/0 there, and is replaced by its limit
 
 
+def _near_best(log_weights: Array) -> Array:
+    return np.asarray(log_weights > log_weights.max(axis=1, keepdims=True) - _DEPTH)
+
+
 class Quick(Comparison):
     """`trials` has a line for each trial. Arrays have a column for each pair that matters."""
 
@@ -49,8 +53,11 @@ class Quick(Comparison):
     def _matters(self, prior: Gammas, joint: Array, control: Counts, treated: Counts) -> Array:
         """Judged by the controls, and roughly by the hazard ratio that each component implies."""
         if len(prior.shape) > 1:
-            # The treated patients' profile speaks for or against a weight too, so cut less.
-            return np.asarray(joint > joint.max(axis=1, keepdims=True) - 2 * _DEPTH)
+            # The treated patients' profile speaks for or against a weight too.
+            hazards = (prior.shape[-1] + control.events) / (prior.rate[-1] + control.exposure)
+            ratio = (treated.events.sum(1) + 0.5) / ((hazards * treated.exposure).sum(1) + 0.5)
+            exposure = control.exposure + ratio[:, None] * treated.exposure
+            return _near_best(joint) | _near_best(prior.log_joint(control.events + treated.events, exposure))
         expected = np.full(joint.shape, 1e-30)
         for k, shape in enumerate(prior.shape[0]):
             weight = (shape + control.events[:, k]) * treated.exposure[:, k]
@@ -58,7 +65,7 @@ class Quick(Comparison):
         events = treated.events.sum(axis=1, keepdims=True) + 0.5
         variance = self._prior.sd**2 + 4 / events + 4 / (prior.shape.sum() + 0.5)
         rough = joint - (np.log(events / expected) - self._prior.mean) ** 2 / (2 * variance)
-        return np.asarray(rough > rough.max(axis=1, keepdims=True) - _DEPTH)
+        return _near_best(rough)
 
     def __len__(self) -> int:
         return self._size

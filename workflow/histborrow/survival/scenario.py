@@ -126,6 +126,11 @@ def _details(study: Study, points: Points, before: Json) -> Json:
 def _error(study: Study, points: Points) -> float:
     """How far half of the points move the control's survival, relative to its interval."""
     survival, half = study.survival(points.hazards[:, CONTROL]), len(points.weights) // 2
-    fine = points.quantiles(survival, study.analysis.level)
-    coarse = points.first(half).quantiles(survival[:half], study.analysis.level)
+    fine, coarse = (
+        np.array([found[key] for key in ("median", "lower", "upper")])
+        for found in (
+            points.summary(survival, study.analysis.level),
+            points.first(half).summary(survival[:half], study.analysis.level),
+        )
+    )
     return float(np.abs(fine - coarse).max() / max(np.ptp(fine), 1e-12))

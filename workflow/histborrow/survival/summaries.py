@@ -66,7 +66,7 @@ def survival_density(points: Points, survival: Array) -> Json:
     """To be drawn. It is smoothed on the log cumulative hazard, where it is nearly normal."""
     theta = log(-np.log(np.clip(survival, 1e-300, 1 - 1e-16)))
     lower, upper = points.quantiles(theta, 0.5)[1:]
-    width = max(0.07 * (upper - lower), 1e-9)
+    width = max(0.14 * (upper - lower), 1e-9)
     marks = np.quantile(
         theta,
         scipy.special.ndtr(np.linspace(-3.2, 3.2, 41)),

@@ -4,7 +4,7 @@ from histborrow import wording
 from histborrow.files import Json
 from histborrow.report.cells import NOTHING, Cell, Num, Table
 from histborrow.report.findings.design import alone
-from histborrow.report.scales import WHOLE, size
+from histborrow.report.scales import WHOLE
 from histborrow.report.survival.view import RelativeView
 from histborrow.report.tables.operating import MOST_CONTROLS, thinned
 
@@ -34,9 +34,9 @@ def trial_course(view: RelativeView) -> Table | None:
     rows: list[list[Cell]] = [
         [
             *(Num(wording.stated(row[key])) for key in ("control", "effect")),
-            size(row["expected_size"]),
+            WHOLE.number(row["expected_size"]),
             view.time.number(row["expected_duration"]),
-            size(row["expected_events"]),
+            WHOLE.number(row["expected_events"]),
         ]
         for row in truths
     ]
@@ -55,9 +55,13 @@ def boundaries(view: RelativeView) -> list[tuple[str, list[float | None], bool]]
     """Each one's name, its hazard ratios, and whether its verdict lies above them."""
     own: Json = view.primary["design"]["boundary"]
     name, higher = "Go" if view.no_go else "Success", view.endpoint.better == "higher"
-    found = [(name, own["success"], higher)] + [("No-go", own["no_go"], not higher)] * bool(view.no_go)
+    found = [(name, own["success"], higher)] + [("No-go", own["no_go"], not higher)] * bool(
+        view.no_go
+    )
     if reference := alone(view):
-        found.append((f"{name} without borrowing", reference["design"]["boundary"]["success"], higher))
+        found.append(
+            (f"{name} without borrowing", reference["design"]["boundary"]["success"], higher)
+        )
     return found
 
 
@@ -68,7 +72,11 @@ def decision_table(view: RelativeView) -> Table | None:
     controls, columns = view.primary["design"]["boundary"]["control"] or [None], boundaries(view)
 
     def region(ratio: float | None, above: bool) -> str:
-        return "No boundary" if ratio is None else f"{'Above' if above else 'Below'} {wording.significant(ratio)}"
+        return (
+            "No boundary"
+            if ratio is None
+            else f"{'Above' if above else 'Below'} {wording.significant(ratio)}"
+        )
 
     rows: list[list[Cell]] = [
         [
@@ -77,7 +85,10 @@ def decision_table(view: RelativeView) -> Table | None:
         ]
         for i, control in list(enumerate(controls))[::3]
     ]
-    header = ["Controls' observed relative hazard", *(f"{name}, at an observed hazard ratio" for name, *_ in columns)]
+    header = [
+        "Controls' observed relative hazard",
+        *(f"{name}, at an observed hazard ratio" for name, *_ in columns),
+    ]
     note = "For a trial whose events and exposure fall across the intervals as the design expects."
     note += " The hazard ratio is against the design's control hazards." * view.single_arm
     return Table("The verdict at each outcome, under the primary analysis", header, rows, [note])

@@ -9,7 +9,15 @@ from matplotlib.figure import Figure
 from histborrow.files import Json
 from histborrow.numerics.arrays import Array
 from histborrow.report.drawing import Drawings
-from histborrow.report.figures import design, diagnostics, evidence, results, sampling, style, tipping
+from histborrow.report.figures import (
+    design,
+    diagnostics,
+    evidence,
+    results,
+    sampling,
+    style,
+    tipping,
+)
 from histborrow.report.figures.forest import ceiling
 from histborrow.report.figures.results import interval_ends
 from histborrow.report.naming import capitalized
@@ -44,15 +52,26 @@ def _survival_plot(view: RelativeView, arms: bool, legend_rows: int = 1) -> tupl
     style.label_axis(axes, "x", view.time, "Time", (0, times[-1]))
     axes.set_xticks(times[::tick])
     style.label_axis(axes, "y", PERCENT, capitalized(view.curve_noun), (0, 1.02), bins=6)
-    lines = [("At risk", [], style.INK)] * bool(counted) + [
-        (_short(label, 16) if key != "history" else "History", curve["at_risk"][::tick], _LOOKS[key].colour)
+    lines: list[tuple[str, list[int], str]] = [("At risk", [], style.INK)] * bool(counted) + [
+        (
+            _short(label, 16) if key != "history" else "History",
+            curve["at_risk"][::tick],
+            _LOOKS[key].colour,
+        )
         for key, (label, curve) in counted.items()
     ]
     for row, (label, numbers, colour) in enumerate(lines):
         y = -(0.55 + _ROW * row) / _HEIGHT
         place: Json = {"va": "center", "color": colour}
         weight = "normal" if row else "bold"
-        axes.text(-(_LEFT - 0.02) / (style.WIDTH - _LEFT - 0.3), y, label, weight=weight, transform=axes.transAxes, **place)
+        axes.text(
+            -(_LEFT - 0.02) / (style.WIDTH - _LEFT - 0.3),
+            y,
+            label,
+            weight=weight,
+            transform=axes.transAxes,
+            **place,
+        )
         for i, time in enumerate(times[::tick] if row else ()):
             text = f"{numbers[i]:,}" if i < len(numbers) else "<5"
             axes.text(time, y, text, ha="center", transform=axes.get_xaxis_transform(), **place)
@@ -81,7 +100,13 @@ def kaplan_meier(view: SurvivalView) -> list[Figure]:
     studies = view.data["historical"]
     for i, study in enumerate(studies if 1 < len(studies) <= _MOST_STUDIES else ()):
         look = {"color": "#b5b5b5", "linewidth": 0.5, "zorder": 1}
-        _observed(axes, np.array(view.data["times"]), study["curve"], **look, label=None if i else "Each study")
+        _observed(
+            axes,
+            np.array(view.data["times"]),
+            study["curve"],
+            **look,
+            label=None if i else "Each study",
+        )
     style.legend(axes)
     return [figure]
 
@@ -90,7 +115,13 @@ def prior_survival(view: SurvivalView) -> list[Figure]:
     """The prior for this trial's controls, over the history."""
     figure, axes = _survival_plot(view, arms=False)
     band = view.focus["prior_survival"]
-    _band(axes, band["times"], band, style.NAVY, f"Prior for this trial's controls, with {view.level} CrI")
+    _band(
+        axes,
+        band["times"],
+        band,
+        style.NAVY,
+        f"Prior for this trial's controls, with {view.level} CrI",
+    )
     style.legend(axes)
     return [figure]
 
@@ -111,7 +142,9 @@ def prior_to_posterior(view: SurvivalView) -> list[Figure]:
     primary, curves = view.primary, view.primary["curves"]
     figure, axes = style.panel()
     top = max(ceiling(curves[key]) for key in ("control", "treatment") if key in curves)
-    axes.fill_between(curves["control"]["x"], curves["control"]["density"], facecolor=style.PALE, linewidth=0)
+    axes.fill_between(
+        curves["control"]["x"], curves["control"]["density"], facecolor=style.PALE, linewidth=0
+    )
     for key, label, colour, dashes in (
         ("control", "Control posterior", style.NAVY, "solid"),
         ("prior", "Control prior", style.INK, "dotted"),
@@ -121,7 +154,10 @@ def prior_to_posterior(view: SurvivalView) -> list[Figure]:
         if curve := curves.get(key):
             density = np.array(curve["density"]) * (top / 2 if key == "likelihood" else 1)
             axes.plot(curve["x"], density, color=colour, linestyle=dashes, label=label)
-    ends = [*interval_ends(primary["control"], primary.get("treatment")), primary["prior"]["median"]]
+    ends = [
+        *interval_ends(primary["control"], primary.get("treatment")),
+        primary["prior"]["median"],
+    ]
     limits = style.parameter_span(view, ends, margin=0.35)
     style.label_axis(axes, "x", PERCENT, capitalized(view.endpoint.parameter), limits)
     style.hide_heights(axes)
@@ -132,7 +168,7 @@ def prior_to_posterior(view: SurvivalView) -> list[Figure]:
 
 def decision_regions(view: RelativeView) -> list[Figure]:
     """The observed hazard ratios that lead to each verdict."""
-    control = view.criteria and view.primary["design"]["boundary"]["control"]
+    control = view.primary["design"]["boundary"]["control"] if view.criteria else []
     lines = boundaries(view) if control else []
     known = [ratio for _, ratios, _ in lines for ratio in ratios if ratio]
     if not known:
@@ -144,10 +180,14 @@ def decision_regions(view: RelativeView) -> list[Figure]:
         edge = np.array(ratios, float)
         if "without" in name:
             look = style.REFERENCE
-            axes.plot(control, edge, color=look.colour, ls=look.dashes, label="Boundary without borrowing")
+            axes.plot(
+                control, edge, color=look.colour, ls=look.dashes, label="Boundary without borrowing"
+            )
         else:
             face, line = ("#b9b9b9", style.INK) if name == "No-go" else (style.PALE, style.NAVY)
-            axes.fill_between(control, edge, limits[above], facecolor=face, edgecolor=line, label=name)
+            axes.fill_between(
+                control, edge, limits[above], facecolor=face, edgecolor=line, label=name
+            )
     name = "Controls' observed relative hazard"
     style.label_axis(axes, "x", view.parameter, name, (control[0], control[-1]))
     style.label_axis(axes, "y", ratio, "Observed hazard ratio", limits, bins=6)
@@ -165,7 +205,12 @@ def build_figures(view: SurvivalView) -> Drawings:
         diagnostics.prior_predictive,
     ]
     if view.analysed:
-        own += [fitted_survival, prior_to_posterior, results.effect_posterior, results.scenario_forest]
+        own += [
+            fitted_survival,
+            prior_to_posterior,
+            results.effect_posterior,
+            results.scenario_forest,
+        ]
         own += [tipping.tipping_weight, tipping.tipping_vague_weight, tipping.tipping_tau]
         own += [sampling.sampler_traces]
     relative: list[Callable[[RelativeView], list[Figure]]] = [evidence.data_forest, evidence.drift]

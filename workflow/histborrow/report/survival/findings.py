@@ -1,5 +1,7 @@
 """The sentences that a survival report adds, or words differently."""
 
+import sys
+from collections.abc import Callable
 from types import SimpleNamespace
 
 from histborrow import wording
@@ -8,6 +10,7 @@ from histborrow.report import findings as common
 from histborrow.report.base_view import Fitted, named
 from histborrow.report.scales import chance, size
 from histborrow.report.survival.view import RelativeView, SurvivalView
+from histborrow.report.view import View
 
 CHECK_LEVEL = 0.05  # this software's convention, for the checks of proportional hazards
 
@@ -57,7 +60,11 @@ def planned_size(view: RelativeView) -> str:
     ends = [f"at {wording.counted(design.events, 'event')}"] if design.events else []
     if design.follow_up is not None:
         unit = view.endpoint.time_unit or "units of time"
-        length = time(design.follow_up) if view.endpoint.time_unit else f"{wording.stated(design.follow_up)} {unit}"
+        length = (
+            time(design.follow_up)
+            if view.endpoint.time_unit
+            else f"{wording.stated(design.follow_up)} {unit}"
+        )
         ends.append(f"{length} after accrual closes")
     if ends:
         first = ", whichever comes first" * (len(ends) > 1)
@@ -179,21 +186,25 @@ def cutpoints(view: SurvivalView) -> str:
     text = f"With other cutpoints the estimate is {span}"
     if not view.judged:
         return f"{text}."
-    changed = [s for s in view.scenarios if any(r["verdict"] != s["verdict"] for r in s["cutpoints"])]
+    changed = [
+        s for s in view.scenarios if any(r["verdict"] != s["verdict"] for r in s["cutpoints"])
+    ]
     rest = [scenario for scenario in changed if scenario is not view.primary]
     verdict = "depends on the cutpoints" if view.primary in changed else "is the same"
-    return f"{text}, and the verdict {verdict}." + f" It can change under {named(rest)}." * bool(rest)
+    return f"{text}, and the verdict {verdict}." + f" It can change under {named(rest)}." * bool(
+        rest
+    )
+
+
+def _in_relative_hazards(finding: Callable[[View], object]) -> Callable[[View], object]:
+    return lambda view: finding(getattr(view, "relative", view))
 
 
 def everything() -> SimpleNamespace:
     """The templates' `findings`: those of any trial, with these in the place of their namesakes."""
-    ours = {
-        "evidence": [observed_range, borrowing],
-        "design": [planned_size],
-        "result": [sizes],
-    }
-    modules = {
-        name: SimpleNamespace(**vars(getattr(common, name)) | {f.__name__: f for f in ours.get(name, [])})
-        for name in common.__all__
-    }
-    return SimpleNamespace(**modules, survival=SimpleNamespace(**globals()))
+    modules = {name: SimpleNamespace(**vars(getattr(common, name))) for name in common.__all__}
+    modules["evidence"].observed_range, modules["evidence"].borrowing = observed_range, borrowing
+    modules["design"].planned_size, modules["result"].sizes = planned_size, sizes
+    for name in ("worst_error", "price", "power", "gain"):
+        setattr(modules["design"], name, _in_relative_hazards(getattr(common.design, name)))
+    return SimpleNamespace(**modules, survival=sys.modules[__name__])

@@ -90,7 +90,10 @@ def effective_patients(view: SurvivalView) -> Table | None:
 def _sizes(view: SurvivalView, key: str, caption: str) -> Table | None:
     measures = {"nominal": "Nominal", "moment": "Moment", "elir": "ELIR", "morita": "Morita"}
     measures |= {"borrowed": "Borrowed"} if view.control else {}
-    possible = {"borrowed_expected": "Borrowed, predictive mean", "borrowed_maximum": "Borrowed, maximum"}
+    possible = {
+        "borrowed_expected": "Borrowed, predictive mean",
+        "borrowed_maximum": "Borrowed, maximum",
+    }
     possible = possible if key == "ess" and view.focus.get("outcomes") else {}
 
     def cells(scenario: Fitted) -> list[Cell]:
@@ -100,9 +103,13 @@ def _sizes(view: SurvivalView, key: str, caption: str) -> Table | None:
             *(size(outcomes.get(name)) for name in possible),
         ]
 
-    note = "A method without a weight has no nominal size, and a drift of infinite variance no moment size."
-    note += " A sampled regression has only some of the sizes." * any(s.get("sampler") for s in view.scenarios)
-    return noting_gaps(view.by_scenario(caption, [*measures.values(), *possible.values()], cells), note)
+    note = "Only a weight gives a nominal size, and only a drift of finite variance a moment size."
+    note += " A sampled regression has only some of the sizes." * any(
+        s.get("sampler") for s in view.scenarios
+    )
+    return noting_gaps(
+        view.by_scenario(caption, [*measures.values(), *possible.values()], cells), note
+    )
 
 
 def _check_cells(check: Json, threshold: float) -> list[Cell]:
@@ -116,7 +123,9 @@ def _check_header(view: SurvivalView) -> list[str]:
 def _by_interval(view: SurvivalView, found: Json) -> list[list[Cell]]:
     checks = zip(view.intervals, found.get("intervals") or [], strict=False)
     rows = [(name, check) for name, check in checks if check and view.endpoint.cutpoints]
-    return [[name, *_check_cells(c, view.conflict_threshold)] for name, c in [*rows, ("All", found)]]
+    return [
+        [name, *_check_cells(c, view.conflict_threshold)] for name, c in [*rows, ("All", found)]
+    ]
 
 
 def conflict_by_interval(view: SurvivalView) -> Table | None:
@@ -163,7 +172,7 @@ def survival_summaries(view: SurvivalView) -> Table:
         for found in primary["landmarks"]
     ]
     rows.append([time.headed("Median time"), *map(median, keys)])
-    name = time.headed(f"Restricted mean time to {at(area['time'])}")
+    name = time.headed(f"Restricted mean up to {wording.stated(area['time'])}")
     rows.append([name, *(time.estimate(area[key]) for key in keys)])
     late = any(_NOT_REACHED in str(cell) for cell in rows[-2][1:])
     note = f"Posterior medians with {view.level} CrIs."
@@ -184,7 +193,10 @@ def survival_by_scenario(view: SurvivalView) -> Table | None:
             time.estimate(scenario["restricted_mean"][key]),
         ]
 
-    names = [f"{view.endpoint.parameter}, %", time.headed(f"restricted mean to {view.endpoint.time_text(area)}")]
+    names = [
+        f"{view.endpoint.parameter}, %",
+        time.headed(f"restricted mean up to {wording.stated(area)}"),
+    ]
     header = [capitalized(f"{'difference in ' * bool(view.effect)}{name}") for name in names]
     return view.by_scenario(f"On the scale of survival, with {view.level} CrIs", header, cells)
 
@@ -200,7 +212,9 @@ def proportional_hazards(view: SurvivalView) -> Table | None:
         if ratio
     ]
     against = "the trial's own controls" if view.control else "the pooled history"
-    notes = [f"Against {against}, with exact conditional limits. Intervals without events are left out."]
+    notes = [
+        f"Against {against}, with exact conditional limits. Intervals without events are left out."
+    ]
     header = [_time_header(view), f"Hazard ratio ({view.level} CI)"]
     table = Table("The observed hazard ratio in each interval", header, rows, notes)
     return noting_gaps(table, "A dash marks an infinite value.")
@@ -217,7 +231,10 @@ def other_cutpoints(view: SurvivalView) -> Table | None:
 
     own = {key: primary.get(key) for key in others[0]}
     rows: list[list[Cell]] = [
-        [f"{name(view.endpoint.cutpoints)}, as planned", *view.result_cells(primary[view.target], own)],
+        [
+            f"{name(view.endpoint.cutpoints)}, as planned",
+            *view.result_cells(primary[view.target], own),
+        ],
         *([name(result["cutpoints"]), *view.result_cells(result, result)] for result in others),
     ]
     header = [view.time.headed("Cutpoints"), *view.result_header(others[0])]
@@ -226,7 +243,10 @@ def other_cutpoints(view: SurvivalView) -> Table | None:
 
 def numerical_error(view: SurvivalView) -> Table | None:
     """How far the results moved at the last refinement."""
-    kinds = {"probability": "Probabilities, absolute", "summary": "Hazard ratio, relative to its interval"}
+    kinds = {
+        "probability": "Probabilities, absolute",
+        "summary": "Hazard ratio, relative to its interval",
+    }
     kinds = kinds if view.analysed and view.effect else {}
     kinds["points"] = "Survival, relative to its interval"
 
