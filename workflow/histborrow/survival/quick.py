@@ -57,7 +57,9 @@ class Quick(Comparison):
             hazards = (prior.shape[-1] + control.events) / (prior.rate[-1] + control.exposure)
             ratio = (treated.events.sum(1) + 0.5) / ((hazards * treated.exposure).sum(1) + 0.5)
             exposure = control.exposure + ratio[:, None] * treated.exposure
-            return _near_best(joint) | _near_best(prior.log_joint(control.events + treated.events, exposure))
+            return _near_best(joint) | _near_best(
+                prior.log_joint(control.events + treated.events, exposure)
+            )
         expected = np.full(joint.shape, 1e-30)
         for k, shape in enumerate(prior.shape[0]):
             weight = (shape + control.events[:, k]) * treated.exposure[:, k]
