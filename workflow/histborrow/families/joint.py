@@ -9,6 +9,8 @@ from histborrow.files import Json
 
 if TYPE_CHECKING:
     from histborrow.plan.common import BasePlan, Problems
+    from histborrow.report.cells import Table
+    from histborrow.report.drawing import Drawings
 
 
 def plan_model() -> type[BasePlan]:
@@ -68,3 +70,36 @@ def collect(plan: Json, data: Json, fits: Sequence[Json], provenance: Json) -> J
     return document(
         spec, provenance, describe(DoseData.model_validate(data), spec.level), scenarios
     )
+
+
+def tables(results: Json) -> dict[str, Table]:
+    from histborrow.report.joint.tables import build_tables
+    from histborrow.report.joint.view import DoseView
+
+    return build_tables(DoseView(results))
+
+
+def figures(results: Json) -> Drawings:
+    from histborrow.report.joint.figures import build_figures
+    from histborrow.report.joint.view import DoseView
+
+    return build_figures(DoseView(results))
+
+
+def context(results: Json) -> Json:
+    from histborrow.report.joint import findings
+    from histborrow.report.joint.view import PERCENT, DoseView
+    from histborrow.report.patients import findings as patients
+
+    view = DoseView(results)
+    later = ["primary", "sensitivity"] * view.analysed + ["operating"] * view.has_truths
+    sections = ["plan", "data", "priors", "ess", "conflict", *later, "conclusion"]
+    return {
+        "view": view,
+        "findings": findings,
+        "patients": patients,
+        "share": PERCENT,
+        "synopsis": "joint/synopsis",
+        "computation": "joint/computation",
+        "sections": [f"joint/{name}" for name in sections],
+    }

@@ -115,10 +115,20 @@ def borrowed_by_toxicities(
     mean, square = alone.expected_after(tables[:, None], moments)[0][..., 0]
     without = conjugate.dirichlet(analysis.priors.cells).after(tables).variance(TOXICITY)[:, 0]
     borrowed = n * (without / np.maximum(square - mean**2, 1e-300) - 1)
-    mean = predicted.chances @ np.interp(predicted.tables @ TOXICITY, counts, borrowed)
+    expected_gain = predicted.chances @ np.interp(predicted.tables @ TOXICITY, counts, borrowed)
     return {
         "toxicities": counts.tolist(),
         "borrowed": borrowed.tolist(),
         "borrowed_maximum": float(borrowed.max()),
-        "borrowed_expected": float(mean),
+        "borrowed_expected": float(expected_gain),
+    } | (_takeover(alone, counts, tables) if analysis.scenario.robust else {})
+
+
+def _takeover(prior: Belief, counts: Array, tables: Array) -> Json:
+    """The toxicities, from either end, up to which the vague part has over half the weight."""
+    vague = np.array([prior.given(table[None]).vague_weight(0) > 0.5 for table in tables])
+    low, high = np.logical_and.accumulate(vague), np.logical_and.accumulate(vague[::-1])[::-1]
+    return {
+        "vague_at_most": float(counts[low].max()) if low.any() and not vague.all() else None,
+        "vague_at_least": float(counts[high].min()) if high.any() else None,
     }

@@ -52,8 +52,8 @@ class _Results:
             "method": scenario.method,
             "studies": self.data.studies * scenario.uses_history,
             **settled(lambda _: self.numbers()),
-            **self.fit.sampling(),
         }
+        _merge(found, self.fit.sampling())
         prior = self.fit.prior()
         _merge(found, self.by_dose([self.before(prior, i) for i in range(len(self.sizes))]))
         simulator = Simulator(analysis, self.data, self.fit)

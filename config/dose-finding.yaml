@@ -1,0 +1,71 @@
+# Efficacy and toxicity together, by dose. The study and all its data are invented.
+# Run it with: snakemake --cores 8 --configfile config/dose-finding.yaml
+study:
+  id: dose-finding
+  title: Choosing a dose by response and toxicity
+  invented: all
+  note: The study and the reasons given for its choices were made up to demonstrate the software.
+stage: final
+
+endpoint:
+  name: Response and dose-limiting toxicity
+  type: joint
+  definition: Response is assessed at week 8, and dose-limiting toxicity over the first 28 days.
+
+data:
+  historical: data/dose-finding/historical.csv
+  current: data/dose-finding/current.csv
+doses:
+  unit: mg
+  mapping:
+    - historical: 45
+      current: 50
+      study: Study B
+      rationale: That study's 45 mg capsule gives the exposure of this trial's 50 mg tablet.
+evidence:
+  rationale: Twelve patients a dose cannot rank the doses alone.
+
+priors:
+  cells: {dirichlet: [0.25, 0.25, 0.25, 0.25]} # neither, efficacy only, toxicity only, both
+  rationale: It is worth one patient.
+decision:
+  toxicity: {above: 0.35, probability: 0.8, trial_alone: true}
+  efficacy: {below: 0.25, probability: 0.9}
+  utility: {neither: 35, efficacy_only: 100, toxicity_only: 0, both: 45}
+  min_patients: 6
+
+primary: robust
+scenarios:
+  robust:
+    method: power
+    weight: 0.5
+    robust: {vague_weight: 0.2, prior: {dirichlet: [0.25, 0.25, 0.25, 0.25]}}
+    rationale: History counts at half weight, and is set aside at a dose that contradicts it.
+  efficacy_only:
+    label: Borrowing for efficacy only
+    method: power
+    weight: 1
+    outcome_weights: {efficacy: 0.5, toxicity: 0}
+    rationale: The earlier studies followed toxicity for 21 days, not 28.
+  learned: {method: normalized_power, weight: {beta: [1, 1]}}
+  map:
+    method: map
+    tau: {half_normal: 0.5}
+    correlation: {lkj: 2}
+    mean: {normal: [0, 2]}
+sampling: {seed: 1, draws: 4000}
+
+design:
+  n: {25: 12, 50: 12, 100: 12, 200: 12}
+  truths:
+    Like the history:
+      25: [0.72, 0.18, 0.06, 0.04]
+      50: [0.54, 0.32, 0.07, 0.07]
+      100: [0.30, 0.52, 0.06, 0.12]
+      200: [0.15, 0.35, 0.15, 0.35]
+    No dose works:
+      25: [0.85, 0.05, 0.09, 0.01]
+      50: [0.80, 0.06, 0.12, 0.02]
+      100: [0.74, 0.08, 0.16, 0.02]
+      200: [0.45, 0.05, 0.45, 0.05]
+  simulation: {seed: 1, trials: 4000}

@@ -1,0 +1,112 @@
+"""The commensurate and MAP models. Long runs against JAGS are in validation/joint.py."""
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+from histborrow.joint.chains import Chains
+from histborrow.joint.deviations import Correlations, log_tau_prior
+from histborrow.joint.hierarchy import Hierarchy, Variant
+from histborrow.joint.links import Curves
+from histborrow.joint.priors import DoseResponse, Lkj
+from histborrow.plan.priors import TauDistribution
+from joint_studies import (
+    COMMENSURATE,
+    CURVES,
+    DECISION,
+    HISTORY,
+    MAP,
+    VAGUE,
+    files,
+    plan,
+    prepared,
+)
+
+STUDIES = HISTORY | {"Other": {10: (9, 3, 1, 0), 30: (4, 6, 1, 2)}}
+MODELS = [
+    COMMENSURATE,
+    MAP | {"robust": VAGUE},
+    MAP | {"tau": {"half_cauchy": 0.3}, "dose_response": CURVES, "robust": VAGUE},
+    COMMENSURATE
+    | {"tau": {"gamma_precision": [2, 1]}, "dose_response": CURVES | {"scale": "linear"}},
+]
+
+
+@pytest.mark.parametrize("scenario", MODELS)
+def test_the_gradient_is_that_of_the_log_density(scenario):
+    variants = [Variant(), Variant(tau=0.3), Variant(vague_weight=0.0), Variant(without="Earlier")]
+    model = Hierarchy(*prepared(plan(scenario), files(STUDIES)), variants)
+    at = model.start + np.random.default_rng(1).normal(0, 0.4, len(model.start))
+    steps = 1e-6 * np.eye(len(at))
+    slopes = [(model.log_density(at + e)[0] - model.log_density(at - e)[0]) / 2e-6 for e in steps]
+    assert model.log_density(at)[1] == pytest.approx(slopes, rel=1e-5, abs=1e-5)
+
+
+def test_the_map_density_is_the_stated_model():
+    scenario = MAP | {"tau": 0.7, "correlation": 0.3, "robust": VAGUE}
+    analysis, data = prepared(plan(scenario), files(STUDIES))
+    model, gaps = Hierarchy(analysis, data, [Variant()]), []
+    covariance = 0.7**2 * (0.7 * np.eye(3) + 0.3)
+    for at in np.random.default_rng(1).normal(size=(3, model.size)):
+        total = stats.norm.logpdf(at[-1])  # the coordinate that a fixed tau leaves idle
+        for dose, (mean, *rows) in enumerate(model.state(at[None]).coefficients[0]):
+            total += stats.norm.logpdf(mean, 0, 2).sum()
+            total += stats.multivariate_normal.logpdf(rows, mean, covariance).sum()
+            cells, table = (
+                special.softmax(np.pad(rows, ((0, 0), (1, 0))), axis=1),
+                data.counts[dose],
+            )
+            total += (data.matched[:, dose] * np.log(cells[:-1])).sum()
+            vague = stats.dirichlet_multinomial.pmf(table, [0.25] * 4, table.sum())
+            total += np.log(
+                0.7 * stats.multinomial.pmf(table, table.sum(), cells[-1]) + 0.3 * vague
+            )
+        gaps.append(total - model.log_density(at)[0])
+    assert np.ptp(gaps) < 1e-9
+
+
+@pytest.mark.parametrize(
+    "prior", [{"half_normal": 0.5}, {"half_cauchy": 2.0}, {"gamma_precision": (2.0, 0.5)}]
+)
+def test_the_prior_of_tau_is_that_of_the_other_endpoints(prior):
+    stated, u = TauDistribution(**prior), np.linspace(-2, 2, 5)
+    tau = stated.distribution().typical * np.exp(u)
+    assert np.ptp(stated.distribution().log_density(tau) + u - log_tau_prior(stated, u)[0]) < 1e-9
+
+
+def test_the_prior_of_the_correlations_is_a_power_of_the_determinant():
+    correlations, gaps = Correlations(Lkj(lkj=2.5), 3), []
+
+    def matrix(at):
+        return (factor := correlations.factor(at)) @ factor.T
+
+    for at in np.random.default_rng(1).normal(size=(3, 3)):
+        jacobian = [
+            (matrix(at + e) - matrix(at - e))[np.triu_indices(3, 1)] for e in 1e-6 * np.eye(3)
+        ]
+        expected = 1.5 * np.log(np.linalg.det(matrix(at))) + np.linalg.slogdet(jacobian)[1]
+        factor = correlations.factor(at[None])
+        gaps.append(expected - correlations.log_prior(at[None], factor, 0 * factor)[0])
+    assert np.ptp(gaps) < 1e-6
+
+
+def test_curves_keep_toxicity_rising_and_the_odds_ratio_constant():
+    coefficients = np.random.default_rng(1).normal(size=(50, 1, 1, 6))
+    logs = Curves(DoseResponse(**CURVES), np.array([5, 20, 30, 90]))(coefficients)[0][:, :, 0]
+    assert np.exp(logs).sum(axis=-1) == pytest.approx(1)
+    assert (np.diff(np.exp(logs[..., 2:]).sum(axis=-1)) > 0).all()
+    assert np.ptp(logs @ [1, -1, -1, 1], axis=1) == pytest.approx(0, abs=1e-9)
+    assert logs[:, 1, 1:] - logs[:, 1, :1] == pytest.approx(coefficients[:, 0, 0, :3])
+
+
+@pytest.mark.parametrize(("distance", "undecided"), [(0.001, True), (0.2, False)])
+def test_a_probability_within_its_error_of_the_threshold_is_undecided(distance, undecided):
+    def chains(threshold):
+        limit = {"above": 0.2, "probability": threshold}
+        document = plan(COMMENSURATE, decision=DECISION | {"toxicity": limit})
+        analysis, data = prepared(document, files(trial={20: (4, 5, 3, 0)}))
+        model = Hierarchy(analysis, data, [Variant()])
+        positions = model.start + np.random.default_rng(1).normal(size=(4, 500, model.size))
+        return Chains(analysis, data, model, positions, 0)
+
+    assert chains(float(chains(0.5).judgement().p_toxic[0]) - distance).undecided() is undecided
