@@ -3,6 +3,7 @@
 # The plan is config/config.yaml, or the file given with --configfile. It is read whole from that
 # one file, not through Snakemake's `config`, which would merge one plan into another.
 
+import gc
 import shlex
 import sys
 from pathlib import Path
@@ -11,6 +12,9 @@ WORKFLOW = Path(workflow.basedir) / "workflow"
 sys.path.insert(0, str(WORKFLOW))
 # Snakemake starts each script through a shell, without quoting the path of its Python.
 sys.executable = shlex.quote(sys.executable)
+# The imports below would otherwise set off many collections of all Snakemake's objects.
+gc.freeze()
+gc.set_threshold(200_000)
 
 from histborrow.pipeline import session, staleness
 

@@ -1,16 +1,45 @@
-"""The workflow end to end: each trap by which Snakemake could leave a stale or mixed report."""
+"""The workflow end to end: each trap by which Snakemake could leave a stale or mixed report.
 
+Snakemake takes seconds to start, so whatever is decided before it runs a job is tested in process.
+"""
+
+import contextlib
 import json
 import os
 import re
 import shutil
+import signal
+import subprocess
+import sys
+import time
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
-from studies import BINARY, ROOT, binary_files, pages, snakemake, with_scenario, write_study
+from histborrow import versions
+from histborrow.errors import HistborrowError
+from histborrow.pipeline import run as running
+from histborrow.pipeline import session, staleness
+from histborrow.pipeline.run import Run
+from histborrow.records import acts
+from histborrow.records.ledger import Ledger
+from studies import (
+    BINARY,
+    ROOT,
+    binary_files,
+    snakemake,
+    validated,
+    with_scenario,
+    workflow_in_process,
+    write_study,
+)
 
-RESULTS, PDF = "reports/trial/results.json", "reports/trial/report.pdf"
+PLAN = Path("config/config.yaml")
+RESULTS, PDF = Path("reports/trial/results.json"), Path("reports/trial/report.pdf")
+POOLED = with_scenario(BINARY, {"method": "power", "weight": 1})
+COMMAND = [sys.executable, "-m", "histborrow"]
+ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT / "workflow")}
 
 
 def jobs_run(run):
@@ -18,8 +47,8 @@ def jobs_run(run):
     return Counter(re.findall(r"Finished jobid: \d+ \(Rule: (\w+)\)", run.stdout))
 
 
-def prior_mean(study):
-    return json.loads((study / RESULTS).read_text())["scenarios"]["main"]["prior"]["mean"]
+def prior_mean():
+    return json.loads(RESULTS.read_text())["scenarios"]["main"]["prior"]["mean"]
 
 
 def assert_refused(run, message):
@@ -28,132 +57,145 @@ def assert_refused(run, message):
     assert "Traceback" not in run.stdout
 
 
+def histborrow(*arguments, **environment):
+    return subprocess.run(
+        [*COMMAND, *arguments],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        env=ENVIRONMENT | environment,
+        check=False,
+    )
+
+
 @pytest.fixture
-def study(tmp_path):
-    """A study with current results, in a folder whose name has a space."""
-    folder = write_study(tmp_path / "my study", BINARY, binary_files())
-    assert jobs_run(snakemake(folder, RESULTS)) == {
-        "ingest_data": 1,
-        "fit_scenario": 2,
-        "collect_results": 1,
-    }
-    return folder
+def study(tmp_path, monkeypatch):
+    """The working directory: a study with current results, in a folder whose name has a space."""
+    monkeypatch.chdir(write_study(tmp_path / "my study", BINARY, binary_files()))
+    workflow_in_process(PLAN, None, [RESULTS])
+    return Path.cwd()
 
 
-def test_a_failed_run_takes_the_report_away_and_fails_again(study):
-    assert "fit_scenario" not in jobs_run(snakemake(study))
-    assert "A trial" in pages(study / PDF)[0]
-    assert not jobs_run(snakemake(study))
-    earlier = (study / PDF).read_bytes()
+def test_a_killed_run_recovers_to_the_same_bytes_anywhere_and_then_obeys_its_freeze(tmp_path):
+    here, there = (write_study(tmp_path / name, BINARY, binary_files()) for name in ("a", "b ü"))
+    with contextlib.chdir(here):
+        acts.freeze(validated(BINARY), "plan", Ledger.open("trial"))
+        acts.lock(validated(BINARY), "plan", Ledger.open("trial"), None)
+
+    with subprocess.Popen(
+        [*COMMAND, "run", here], stderr=subprocess.DEVNULL, env=ENVIRONMENT, start_new_session=True
+    ) as killed:
+        while killed.poll() is None and not (here / "records/trial/0003-look.json").exists():
+            time.sleep(0.02)
+        os.killpg(killed.pid, signal.SIGKILL)
+    assert not (here / PDF).exists()
+    shutil.copytree(here / "records", there / "records")
+    elsewhere = {"TZ": "Pacific/Kiritimati", "LC_ALL": "C", "LANG": "tr_TR.UTF-8"}
+    recovered = histborrow("run", here, "--cores", "2", **elsewhere)
+    assert recovered.stdout.endswith(f"Verdict: success. Report: {here / PDF}\n"), recovered.stdout
+    assert "] Fitting the scenario main\n" in recovered.stdout
+    with contextlib.chdir(there):
+        workflow_in_process(PLAN, None, [])
+    for output in (RESULTS, PDF):
+        assert (here / output).read_bytes() == (there / output).read_bytes()
+    (archived,) = here.glob("records/trial/runs/*/report.pdf")
+    assert archived.read_bytes() == (here / PDF).read_bytes()
+
+    assert not jobs_run(snakemake(here))
+    assert_refused(snakemake(write_study(here, POOLED, {})), "scenarios.main.weight: 0.5 -> 1")
+    assert not (here / PDF).exists()
+
+
+def test_a_failed_job_takes_the_report_away_and_fails_again(study):
+    PDF.write_text("the earlier report")
     write_study(study, BINARY, binary_files([(50, 40)]))
-    for _ in range(2):
-        assert_refused(
-            snakemake(study), "data/historical.csv, row 2 ('S1'): events (50) is above n"
-        )
-        assert not list((study / "reports/trial").glob("*"))
-    assert [path.read_bytes() for path in study.rglob("*.pdf")] == [earlier]
-    write_study(study, BINARY, binary_files())
-    jobs_run(snakemake(study))
-    assert (study / PDF).read_bytes() == earlier, "the same inputs give the same bytes"
+    message = "data/historical.csv, row 2 ('S1'): events (50) is above n"
+    assert_refused(snakemake(study), message)
+    again = histborrow("run", study)
+    assert_refused(again, message)
+    assert len(again.stdout.splitlines()) == 2, "a line of progress, and the cause"
+    assert not list(PDF.parent.glob("*"))
+    assert [path.read_text() for path in study.rglob("*.pdf")] == ["the earlier report"]
 
 
-@pytest.mark.parametrize(
-    ("plan", "message"),
-    [
-        ("study: [", "not valid YAML"),
-        (with_scenario(BINARY, {"method": "power", "weight": 2}), "scenarios.main.weight"),
-        (
-            BINARY | {"data": BINARY["data"] | {"current": "gone.csv"}},
-            "gone.csv: there is no such file",
-        ),
-        (
-            with_scenario(BINARY, {"method": "none", "studies": ["S7"]}),
-            "The history has no study 'S7'",
-        ),
-    ],
-    ids=["yaml", "key", "file", "study"],
-)
-def test_an_invalid_plan_sets_the_results_aside(study, plan, message):
-    earlier = (study / RESULTS).read_bytes()
-    assert_refused(snakemake(write_study(study, plan, {}), RESULTS), message)
-    assert not (study / RESULTS).exists()
-    assert [path.read_bytes() for path in study.rglob("superseded-results.json")] == [earlier]
-
-
-def test_new_bytes_count_and_modification_times_do_not(study):
-    history = study / "data/historical.csv"
-    history.touch()
-    assert not jobs_run(snakemake(study, RESULTS))
-    history.write_text("study,n,events\nS1,36,18\n")
-    os.utime(history, (0, 0))
-    jobs_run(snakemake(study, RESULTS))
-    assert prior_mean(study) == pytest.approx(0.5)
-
-
-def test_only_what_depends_on_a_change_is_redone(study):
-    retitled = BINARY | {"study": {"id": "trial", "title": "New"}}
-    retitled |= {"endpoint": BINARY["endpoint"] | {"name": "Renamed"}}
-    assert jobs_run(snakemake(write_study(study, retitled, {}), RESULTS)) == {"collect_results": 1}
-    edited = with_scenario(retitled, {"method": "power", "weight": 1})
-    run = snakemake(write_study(study, edited, {}), RESULTS)
+def test_only_what_depends_on_a_change_is_redone_and_no_other_plan_is_merged_in(study):
+    other = POOLED | {"study": {"id": "trial", "title": "New"}, "primary": "own"}
+    other |= {"endpoint": BINARY["endpoint"] | {"name": "Renamed"}}
+    other["scenarios"] = {"own": POOLED["scenarios"]["main"]}
+    write_study(study, other, {}, "config/other.yaml")
+    PDF.write_text("from the earlier plan")
+    run = snakemake(study, RESULTS, "--configfile", study / "config/other.yaml")
     assert jobs_run(run) == {"fit_scenario": 1, "collect_results": 1}
+    assert list(json.loads(RESULTS.read_text())["scenarios"]) == ["none", "own"]
+    assert not PDF.exists(), "new results never stand beside an old report"
 
 
-def test_a_change_counts_without_snakemakes_own_records(study):
-    for weight, mean in ((1, 33 / 102), (0.5, 17 / 52)):
-        write_study(study, with_scenario(BINARY, {"method": "power", "weight": weight}), {})
-        shutil.rmtree(study / ".snakemake")
-        jobs_run(snakemake(study, RESULTS))
-        assert prior_mean(study) == pytest.approx(mean)
-
-
-def test_new_results_never_stand_beside_an_old_report(study):
-    (study / PDF).write_text("from the earlier plan")
-    write_study(study, with_scenario(BINARY, {"method": "power", "weight": 1}), {})
-    assert "collect_results" in snakemake(study, RESULTS, "--dry-run").stdout
-    assert (study / PDF).exists(), "a dry run moves nothing"
-    jobs_run(snakemake(study, RESULTS))
-    assert not (study / PDF).exists()
+def test_an_unreadable_configfile_sets_the_results_aside(study):
+    PLAN.write_text("study: [")
+    assert_refused(histborrow("run", study, "--configfile", PLAN), "line 1: not valid YAML")
+    assert not RESULTS.exists()
 
 
 def test_edited_code_is_noticed_and_the_checkouts_copy_is_the_one_run(study, tmp_path):
     root = tmp_path / "checkout"
     shutil.copytree(ROOT / "workflow", root / "workflow")
     shutil.copy(ROOT / "Snakefile", root)
-    jobs_run(snakemake(study, root=root))
-    cover = root / "workflow/histborrow/report/templates/cover.html"
-    cover.write_text(cover.read_text().replace("Short hashes", "Edited hashes"))
-    assert set(jobs_run(snakemake(study, root=root))) <= {
-        "write_tables",
-        "draw_figures",
-        "render_report",
-        "all",
-    }
-    assert "Edited hashes" in pages(study / PDF)[0]
     power = root / "workflow/histborrow/methods/power.py"
     power.write_text(power.read_text().replace("history.powered(", "history.powered(0 * "))
     jobs_run(snakemake(study, RESULTS, root=root))
-    assert prior_mean(study) == pytest.approx(0.5)
+    assert prior_mean() == pytest.approx(0.5)
 
 
-def test_an_upgraded_package_is_noticed(study, tmp_path):
-    record = tmp_path / "site/scipy-99.0.dist-info"
-    record.mkdir(parents=True)
-    (record / "METADATA").write_text("Metadata-Version: 2.1\nName: scipy\nVersion: 99.0\n")
-    run = snakemake(study, RESULTS, env=os.environ | {"PYTHONPATH": str(record.parent)})
-    assert jobs_run(run)["fit_scenario"] == 2
+def test_snakemakes_dry_run_moves_nothing(study):
+    assert "collect_results" in snakemake(write_study(study, POOLED, {}), "--dry-run").stdout
+    assert RESULTS.exists()
 
 
-def test_another_plan_replaces_the_default_whole(study):
-    other = BINARY | {"study": {"id": "other", "title": "Other"}, "primary": "own"}
-    other["scenarios"] = {"own": {"method": "power", "weight": 1}}
-    write_study(study, other, {}, "config/other.yaml")
-    jobs_run(
-        snakemake(study, "reports/other/results.json", "--configfile", study / "config/other.yaml")
+@pytest.mark.parametrize(
+    ("plan", "message"),
+    [
+        ("study: [", "not valid YAML"),
+        (None, "there is no such file"),
+        (with_scenario(BINARY, {"method": "power", "weight": 2}), "scenarios.main.weight"),
+        (BINARY | {"data": BINARY["data"] | {"current": "gone.csv"}}, "gone.csv: there is no such"),
+        (with_scenario(BINARY, {"method": "none", "studies": ["S7"]}), "has no study 'S7'"),
+    ],
+    ids=["yaml", "missing", "key", "file", "study"],
+)
+def test_an_invalid_plan_sets_the_results_aside(study, plan, message):
+    earlier = RESULTS.read_bytes()
+    PLAN.unlink() if plan is None else write_study(study, plan, {})
+    with pytest.raises(HistborrowError, match=message):
+        workflow_in_process(PLAN, None, [RESULTS])
+    assert not RESULTS.exists()
+    assert [path.read_bytes() for path in study.rglob("superseded-results.json")] == [earlier]
+
+
+def test_config_cannot_change_the_plan(study):
+    with pytest.raises(SystemExit, match="--config would change the plan unseen"):
+        session.begin(ROOT / "workflow", [], {"level": 0.5}, executing=False)
+
+
+def test_new_bytes_count_and_modification_times_do_not(study):
+    history = Path("data/historical.csv")
+    history.touch()
+    assert RESULTS.name not in staleness.stale_outputs(Run.open(PLAN))
+    history.write_text("study,n,events\nS1,36,18\n")
+    os.utime(history, (0, 0))
+    workflow_in_process(PLAN, None, [RESULTS])
+    assert prior_mean() == pytest.approx(0.5)
+
+
+def test_an_upgraded_package_refits_and_an_edited_template_only_redraws(study, monkeypatch):
+    before = Run.open(PLAN)
+    fits, rendered = before.fits, before.rendered
+    library = shutil.copytree(running.LIBRARY, study / "library")
+    monkeypatch.setattr(running, "LIBRARY", library)
+    assert Run.open(PLAN).rendered == rendered, "where the code is does not matter"
+    (library / "report/templates/cover.html").write_text("edited")
+    assert (Run.open(PLAN).fits, Run.open(PLAN).rendered == rendered) == (fits, False)
+    installed = versions.metadata.version
+    monkeypatch.setattr(
+        versions.metadata, "version", lambda n: "99" if n == "scipy" else installed(n)
     )
-    results = json.loads((study / "reports/other/results.json").read_text())
-    assert list(results["scenarios"]) == ["none", "own"]
-    assert (study / RESULTS).exists(), "the first plan's outputs are its own"
-    assert_refused(
-        snakemake(study, "--config", "level=0.5"), "--config would change the plan unseen"
-    )
+    assert not set(Run.open(PLAN).fits) & set(fits)

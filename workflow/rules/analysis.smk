@@ -7,6 +7,8 @@ rule fit_scenario:
         RUN.work / "fit-{fit}.json",
     log:
         LOGS / "fit-{fit}.log",
+    # A scenario with more settings tends to take longer, so it should not be the last to start.
+    priority: lambda wildcards: len(RUN.analyses[wildcards.fit][1])
     threads: 1
     resources:
         mem_mb=2000,

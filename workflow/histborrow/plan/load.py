@@ -1,5 +1,6 @@
 """Reading a plan."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from histborrow.plan.refusal import explained, refusal
 MOST_BYTES = 1_000_000
 MOST_DEPTH = 20
 MOST_VALUES = 100_000  # counted with YAML aliases expanded
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
 
 
 def load_plan(path: Path) -> BasePlan:
@@ -61,18 +63,25 @@ def parse_yaml(content: bytes, name: str) -> dict[Any, Any]:
         ) from None
     except (YAMLError, ValueError, TypeError) as failure:
         raise PlanError(f"{name}: not valid YAML: {failure}") from None
+    except (LookupError, AttributeError, AssertionError):  # how the reader fails on `!!bool 4`
+        raise PlanError(f"{name}: not valid YAML. Remove any tag that starts with `!!`.") from None
     if not isinstance(document, dict):
-        raise PlanError(f"{name}: this holds no plan. Start from config/config.yaml.")
-    _check_size(document, name)
+        raise PlanError(f"{name}: this holds no plan. `histborrow init` writes one to start from.")
+    _check_values(document, name)
     return document
 
 
-def _check_size(document: object, name: str) -> None:
+def _check_values(document: object, name: str) -> None:
     pending, seen = [document], 0
     while pending:
         value = pending.pop()
         if isinstance(value, dict | list):
-            pending.extend(value.values() if isinstance(value, dict) else value)
+            pending.extend([*value, *value.values()] if isinstance(value, dict) else value)
             seen += len(value)
+        elif isinstance(value, str) and (found := _UNPRINTABLE.search(value)):
+            raise PlanError(
+                f"{name}: the text {value[:60]!r} holds the control character {found[0]!r}. In "
+                "double quotes a backslash starts a code: use single quotes, or / in a path."
+            )
         if seen > MOST_VALUES:
             raise PlanError(f"{name}: over {MOST_VALUES:,} values with its aliases. Shorten it.")
