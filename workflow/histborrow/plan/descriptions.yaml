@@ -1,1 +1,235 @@
-stage: x
+# What each key means, for editors and for docs/keys.md. `Model.key` comes before a bare `key`.
+# After a change, run: make generated
+
+format: The version of the plan's format.
+stage: "`design` never opens the trial's data. `interim` and `final` do."
+level: The level of every interval.
+Plan.study: Names and people. Only `id` and `objective` are frozen.
+id: Names the study's folders under reports/ and records/.
+title: The report's title.
+sponsor: Printed on the cover.
+protocol: The protocol's number, printed on the cover.
+registration: The trial's registry number, printed on the cover.
+phase: Printed on the cover.
+indication: Printed on the cover.
+version: The plan's version, printed on the cover.
+date: The plan's date, printed on the cover as it is written.
+authors: Named on the cover and on the signature page.
+approvers: Named on the signature page.
+Person.name: The person's name.
+role: The person's role.
+note: A notice on the cover.
+objective: The question that the study answers.
+invented: Which data are not real. The report says so.
+discussion: The sponsor's discussion of the results. It is not frozen.
+report: The report's layout. It is not frozen.
+paper: The size of the pages.
+rationale: The sponsor's reason, in words.
+
+Plan.estimand: The estimand, in one text or by the attributes of ICH E9(R1).
+description: The estimand in one text.
+population: The patients whom the question is about.
+EstimandAttributes.treatment: The treatment conditions compared.
+variable: What is measured on each patient.
+intercurrent_events: How events after the start of treatment are handled.
+summary: The population-level summary.
+
+endpoint: What is measured.
+name: Its name in the report.
+type: The kind of endpoint.
+better: Which direction is a benefit. A success rule needs it, except for survival.
+unit: Its unit in the report.
+definition: The endpoint's definition, in words.
+sigma: One patient's SD, taken as known. Without it, each group's variance is unknown.
+reference_sd: One patient's SD, for effective sample sizes only.
+distribution: The likelihood of the counts. Overdispersed patient rows require a choice.
+Count.dispersion: k in the variance m + k m², for summaries that have none of their own.
+time_unit: The unit of time or exposure.
+Contrast.scale: With `log`, estimates and priors are logarithms, and margins and results are ratios.
+event_is: Whether the event is bad, as death is, or good, as recovery is.
+cutpoints: The times at which the hazard may change. With none, the model is exponential.
+other_cutpoints: Other sets of cutpoints, to which the result's sensitivity is shown.
+landmarks: The times at which survival is reported.
+restricted_to: The time up to which the restricted mean is taken.
+
+arms: The arms' labels in the data. A contrast has none.
+Arms.control: The control arm's label; `null` for a single-arm trial.
+Arms.treatment: The treatment arm's label; `null` to estimate the control alone.
+
+data: Where the data are.
+Data.historical: The earlier studies' controls.
+Data.current: This trial. It is needed past the design stage.
+path: The file, relative to the study's folder.
+sheet: The sheet of a workbook.
+decimal: The decimal mark, where the file leaves it in doubt.
+join: A file with one row for each subject, such as ADSL, whose columns this source can use.
+Join.by: Its column of subjects, if that is not named as the source's is.
+absent: What becomes of its subjects who have no row in the source.
+where: The rows to keep, by the file's column and one or more values.
+columns: The file's name for each of our columns, ours first.
+Source.values: How the file writes a column of 0 and 1.
+"yes": The values that mean 1.
+"no": The values that mean 0. Without it, every other value does.
+Coding.missing: The values that mean that there is no outcome.
+Source.study: The name of a historical file that has no study column.
+Source.time_unit: The file's unit, if it is not the endpoint's.
+
+Plan.missing: The rules for patients with no outcome. Without a rule, one is an error.
+Missing.historical: The rule for the history.
+Missing.current: The rule for this trial.
+shift: Missing outcomes average this much more than the observed ones of their study or arm.
+ByArm.control: The amount in the control arm.
+ByArm.treatment: The amount in the treatment arm.
+Plan.covariates: The baseline characteristics in the patients' rows, by column.
+Covariate.type: Whether it is a number or a category.
+Covariate.missing: Fill gaps with the mean, or with a category of their own.
+label: Its name in the report.
+
+evidence: The sponsor's account of the historical data.
+Evidence.rationale: Why history is borrowed.
+search: How the sources were found.
+Evidence.citation: Where all the historical data come from.
+citation: Where this study's data come from.
+trial_citation: Where the trial's data come from. It is not frozen.
+comparability: How the history compares with this trial.
+ComparabilityItems.treatment: Whether the control treatment was the same.
+eligibility: Whether the study is recent, with the same eligibility.
+evaluation: Whether outcomes were evaluated in the same way.
+characteristics: Whether the patients are comparable.
+investigators: Whether the organization and investigators were the same.
+other_differences: Any other reason to expect a difference.
+ComparabilityItems.estimand: How the estimands compare.
+ComparabilityItems.follow_up: How the follow-up compares.
+region: How the regions compare.
+background_care: How the background care compares.
+overall: The overall judgement.
+sources: The same for single studies, by name.
+excluded: Sources that were considered and left out.
+Exclusion.name: The source.
+reason: Why it was left out.
+references: Further entries for the report's list of references.
+
+Plan.priors: The priors before any history.
+Priors.control: The baseline prior of the control arm; for survival, of each interval's hazard.
+Priors.treatment: The treatment arm's prior, which never borrows.
+Priors.effect: The baseline prior of a contrast, or the prior of a log hazard ratio.
+cells: Each dose's prior on neither, efficacy only, toxicity only and both.
+
+decision: The rule that gives the verdict.
+Decision.effect: The measure of effect, treatment against control.
+success: Criteria that must all hold for a success.
+no_go: Criteria on the opposite tail that must all hold for a no-go.
+margin: On the effect's own scale, and signed.
+Criterion.probability: The posterior probability of an effect beyond the margin must exceed this.
+Decision.toxicity: When a dose is too toxic.
+Decision.efficacy: When a dose is futile.
+ToxicityLimit.above: The probability of toxicity that is too high.
+ToxicityLimit.probability: A dose is too toxic if the posterior probability of that exceeds this.
+trial_alone: A dose that is too toxic without borrowing is so in every scenario.
+EfficacyLimit.below: The probability of efficacy that is too low.
+EfficacyLimit.probability: A dose is futile if the posterior probability of that exceeds this.
+utility: A score for each cell. The admissible dose with the highest mean score is selected.
+neither: The score of neither efficacy nor toxicity.
+efficacy_only: The score of efficacy without toxicity.
+toxicity_only: The score of toxicity without efficacy.
+both: The score of both.
+min_patients: The fewest of this trial's patients with which a dose can be selected.
+
+queries: Further posterior probabilities.
+of: The quantity asked about.
+Query.above: Asks for the probability above this value.
+Query.below: Asks for the probability below this value.
+prediction: The future control group whose outcome is predicted.
+Prediction.n: Its size.
+conflict: How prior-data conflict is flagged.
+threshold: The tail probability below which it is. Without it, the report uses 0.05 and says so.
+sampling: Needed if any scenario is sampled.
+seed: The seed of the random numbers.
+draws: The number of draws over all chains.
+
+doses: How doses are named, ordered and matched.
+Doses.values: The value of each dose whose label is not a number.
+mapping: Historical doses that are to count as one of the trial's.
+Match.historical: The historical dose.
+Match.current: The trial's dose.
+Match.study: The study that this holds for; all, unless given.
+
+primary: The name of the primary scenario.
+scenarios: The ways of borrowing, by name. The name `none` is reserved for no borrowing.
+method: How history becomes a prior.
+studies: The historical studies that it uses; all, unless given.
+priors: Its own priors, in place of the plan's.
+Power.weight: The power of each study's likelihood, or one for each study by name.
+NormalizedPower.weight: The prior of the unknown weight.
+Component.weight: Its weight. They sum to 1.
+Component.beta: "[a, b]."
+Component.normal: "[mean, sd]."
+Component.gamma: "[shape, rate]."
+components: The parts of a prior that is stated outright.
+tau: The SD between studies on the link scale, fixed or with a prior.
+mean: The prior of the studies' mean, on the link scale.
+correlation: The correlation of a study's departures on the three logits, fixed or with a prior.
+outcome_weights: How much of a historical patient's weight each outcome keeps.
+OutcomeWeights.efficacy: The share for efficacy.
+OutcomeWeights.toxicity: The share for toxicity.
+dose_response: Curves that link the doses, on the scale of the log odds.
+reference: The dose about which the curves are centred.
+DoseResponse.scale: The scale of the dose in them.
+log_toxicity_slope: The prior of the logarithm of toxicity's slope.
+efficacy_slope: The prior of efficacy's slope.
+efficacy_curvature: The prior of efficacy's curvature. Without it, there is none.
+robust: Mixes a vague part into the prior.
+vague_weight: The vague part's prior weight.
+Robust.prior: The vague part.
+adjust: Adjusts for the covariates.
+by: Propensity-score weighting of the history, or regression.
+covariates: Those that it uses; all of the plan's, unless given.
+most_outside: The share of the trial's patients that may lie outside the history's overlap.
+largest_difference: The standardized difference that may remain after weighting.
+coefficients: The prior of each coefficient, for one SD or between two categories.
+history_informs: Whether history informs the control level alone, or the coefficients too.
+Regression.dispersion: The prior of a negative binomial's k.
+
+design: The planned trial, and the questions asked of it.
+Design.n: The planned final sizes.
+Sizes.control: In the control arm.
+Sizes.treatment: In the treatment arm.
+Design.control: True values of the control, for operating characteristics.
+Design.effect: True effects, crossed with those.
+sd: The true SD, where `endpoint.sigma` is not given.
+exposure: Each patient's planned exposure.
+Design.dispersion: The true k of a negative binomial.
+se: A contrast's planned standard error.
+control_range: The true controls over which the type I error is judged.
+null_effect: The effect at which a success is a type I error; the margin, unless given.
+alpha: The cap on the type I error.
+calibrate: Find the threshold that holds the type I error to `alpha`.
+Design.priors: Beliefs about the truth, by name, for assurance. The analysis never uses them.
+DesignPrior.control: The true control, or its distribution.
+DesignPrior.effect: The true effect, or its distribution.
+DesignPrior.treatment: The same for the treatment arm, in place of `effect`.
+redraw_history: Also draw the history again, from this truth.
+value: The true value in the history.
+Redraw.tau: The true SD between its studies.
+sample_size: Find the smallest trial that meets a target.
+allocation: The ratio of the arms' sizes.
+SampleSize.control: The true control at which the target must be met.
+SampleSize.effect: The true effect at which it must be.
+power: The target power.
+width: The target width of the interval.
+largest: The largest arm that is tried.
+looks: The interim analyses.
+Look.n: The sizes at the look.
+Look.events: The events at the look.
+futility: Stop if the predictive probability of success is below this.
+Look.efficacy: Stop if it is above this.
+binding_futility: Whether the type I error may count on stopping for futility.
+simulation: For what cannot be summed exactly.
+trials: The number of simulated trials.
+histories: The number of redrawn histories.
+hazards: The true control hazards, which each value under `control` multiplies.
+accrual: The length of accrual, at an even rate.
+dropout: A constant hazard of dropping out.
+Design.events: The trial ends at this many events.
+Design.follow_up: Or it ends this long after accrual.
+truths: Named sets of true cell probabilities, by dose.

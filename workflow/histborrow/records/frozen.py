@@ -58,10 +58,11 @@ def fingerprints(plan: BasePlan, history: dict[str, str]) -> dict[str, str]:
 
 def _plain(part: Json) -> str:
     """Without its order, and without the wording that was blanked."""
-    given = json.loads(
-        json.dumps(part), object_pairs_hook=lambda pairs: {k: v for k, v in pairs if v is not None}
-    )
-    return json.dumps(given, sort_keys=True)
+
+    def given(pairs: list[tuple[str, object]]) -> Json:
+        return {key: value for key, value in pairs if value not in (None, {})}
+
+    return json.dumps(json.loads(json.dumps(part), object_pairs_hook=given), sort_keys=True)
 
 
 def changes(before: object, after: object, key: str = "") -> Iterator[Json]:
