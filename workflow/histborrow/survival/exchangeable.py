@@ -52,6 +52,7 @@ class Exchangeable:
         top = history.max(axis=1)
         history -= top[:, None]
         self._matrix = np.exp(history, out=history)
+        self.cells = self._matrix.size
         self._log_profile = top + log_weights - self._shape @ self._log_unit
 
     def _drifted_counts(self) -> Interpolant:

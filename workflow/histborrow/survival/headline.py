@@ -15,6 +15,7 @@ from histborrow.survival.study import Study
 
 _FINEST_LEVEL = 2
 _MAP_ALLOWED = 1e-3  # a MAP prior over many intervals is integrated by quasi-Monte Carlo points
+_MOST_CELLS = 10**7  # from which a further refinement would take over half a gigabyte
 _UNDECIDED_WITHIN = 3.0  # errors
 _LIMITS = ("median", "lower", "upper")
 
@@ -24,9 +25,12 @@ def settled_effect(study: Study) -> Json:
     fine = _effect(study)
     for level in range(1, _FINEST_LEVEL + 1):
         with refined(level):
-            coarse, fine = fine, _effect(replace(study))
+            again = replace(study)
+            coarse, fine = fine, _effect(again)
         errors = _changes(coarse, fine)
         if all(size <= ALLOWED[kind] for kind, size in errors.items()):
+            break
+        if sum(part.marginal.cells for part in again.posterior.parts) > _MOST_CELLS:
             break
     error = errors["probability"]
     if error > (_MAP_ALLOWED if study.analysis.scenario.method == "map" else 1e-6):

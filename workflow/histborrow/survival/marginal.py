@@ -14,6 +14,8 @@ from histborrow.survival.counts import CONTROL, TREATMENT, Counts
 class Marginal(Protocol):
     """The trial's likelihood, with all but the log hazard ratio β integrated out."""
 
+    cells: int  # a measure of the memory that it holds
+
     def log_likelihood(self, beta: Array) -> Array:
         """At lines of β. Any constant that is left out is the same in both parts of a prior."""
 
@@ -23,6 +25,8 @@ class Marginal(Protocol):
 
 class Pooled:
     """A closed form in each branch; with a drift, its convolution with a normal."""
+
+    cells = 0
 
     def __init__(self, branches: Branches, trial: Counts) -> None:
         self._branches, events = branches, trial.events.sum(axis=0)

@@ -82,7 +82,7 @@ class Points:
         # Where the values are far from linear in the probit, the plain quantile is the better.
         near = np.searchsorted(probits[1:-1], targets + np.array([-1, 0, 1]) * _TRUSTED)
         lower, plain, upper = values[near].T
-        return np.where((lower <= smooth) & (smooth <= upper), smooth, plain)
+        return np.asarray(np.where((lower <= smooth) & (smooth <= upper), smooth, plain))
 
 
 def proposed(laplace: Laplace, which: Array, cube: Array) -> tuple[Array, Array, Array]:

@@ -51,12 +51,13 @@ class Updated:
         self.placed, self._trial, self._effect = part.placed(trial, effect), trial, effect
 
     @cached_property
-    def _marginal(self) -> Marginal:
+    def marginal(self) -> Marginal:
+        """The likelihood of the log hazard ratio."""
         branches = self.placed.branches
         return Exchangeable(self.placed) if len(branches.studies) else Pooled(branches, self._trial)
 
     def _log_kernel(self, beta: Array) -> Array:
-        return np.asarray(self._effect.log_density(beta) + self._marginal.log_likelihood(beta))
+        return np.asarray(self._effect.log_density(beta) + self.marginal.log_likelihood(beta))
 
     @cached_property
     def densities(self) -> Densities:
@@ -88,7 +89,7 @@ class Updated:
         placed, found = self.placed, self.densities
         if placed.axis is None:
             return None
-        shares = self._marginal.shares(found.panels.nodes, found.masses)
+        shares = self.marginal.shares(found.panels.nodes, found.masses)
         # Rounding can swamp a share that is too small to matter.
         rough = np.maximum(placed.laplace.weights[placed.kept], 1e-300)
         shares = np.clip(shares, 1e-2 * rough, 1e2 * rough)

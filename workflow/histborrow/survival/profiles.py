@@ -10,7 +10,7 @@ from numpy.polynomial import hermite_e
 from histborrow.numerics.arrays import Array, log_sum
 from histborrow.numerics.precision import STANDARD, tolerance
 
-_POINTS, _MOST_POINTS = 700, 2**15
+_POINTS, _MOST_POINTS = 750, 2**14
 _ORDERS = 4, 16  # of the Gauss rule in each dimension; with too many dimensions, Sobol points
 
 
@@ -49,7 +49,7 @@ def _dirichlet(shape: Array) -> tuple[Array, Array]:
         index = np.indices([order] * size).reshape(size, -1).T
         log_weights = np.log(weights / weights.sum())[index].sum(axis=1)
     else:
-        below = sobol(size, 2 ** int(np.ceil(np.log2(points))))
+        below = sobol(size, 2 ** round(np.log2(points)))
         above, index = 1 - below, np.arange(len(below))[:, None]
         log_weights = np.full(len(below), -np.log(len(below)))
     later = shape[:0:-1].cumsum()[::-1]
