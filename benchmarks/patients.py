@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 from arviz_stats.base import array_stats
-from tests import cohorts, formats
-from validation import jags, regression_in_jags
 
 from benchmarks.timing import Measurement, command
 from histborrow.sampling.rule import Sampling
+from tests import cohorts, formats
+from validation import jags, regression_in_jags
 
 # What the workflow's first job does, in a process of its own so that its memory can be measured.
 _INGEST = """
@@ -78,10 +78,9 @@ def side_by_side(plan, history, trial):
     start = time.process_time()
     fit = model.fit(model.model, Sampling(seed=2, draws=EFFECTIVE), 0, judged=False)
     seconds = time.process_time() - start
-    effect = fit.of("treatment")[..., 0] - fit.model.control_level(fit.parameters)
     return Measurement(
         f"A hierarchical logistic regression, for {EFFECTIVE:,} effective draws",
-        seconds * EFFECTIVE / float(array_stats.ess(effect)),
+        seconds * EFFECTIVE / float(array_stats.ess(fit.conditional)),
         "JAGS",
         min(_jags_seconds(plan, history, trial, blocked) for blocked in (True, False)),
         most_ratio=0.5,

@@ -8,12 +8,14 @@ from scipy.special import expit
 
 from histborrow.families import family_of
 from histborrow.plan.load import parse_plan
-from histborrow.regression.arms import ArmsRegression
+from histborrow.regression.arms import ArmsFits
 from histborrow.regression.patients import Patients
+from histborrow.regression.survival_results import survival_fits
+from histborrow.survival.data import SurvivalData
 
 HISTORY, TRIAL = "history.csv", "trial.csv"
 COVARIATES = {"age": "continuous", "stage": "categorical"}
-CUTPOINTS = [0.5, 1.5]
+_SURVIVAL = {"type": "survival", "cutpoints": [0.5, 1.5], "landmarks": [1], "restricted_to": 2}
 _NORMAL, _GAMMA = {"normal": [0, 10]}, {"gamma": [1, 0.5]}
 # The endpoint, its baseline prior, and the effect with its margin.
 KINDS = {
@@ -21,7 +23,7 @@ KINDS = {
     "continuous": ({"type": "continuous"}, _NORMAL, "difference", 0),
     "poisson": ({"type": "count", "distribution": "poisson"}, _GAMMA, "ratio", 1),
     "overdispersed": ({"type": "count", "distribution": "negative_binomial"}, _GAMMA, "ratio", 1),
-    "survival": ({"type": "survival", "cutpoints": CUTPOINTS}, _GAMMA, "hazard_ratio", 1),
+    "survival": (_SURVIVAL, _GAMMA, "hazard_ratio", 1),
 }
 METHODS = {
     "none": {"method": "none"},
@@ -125,5 +127,7 @@ def result_of(plan, history, trial):
 def regression_of(plan, history, trial):
     """The main scenario's regression, not yet sampled."""
     validated, data = harmonized(plan, as_files(history, trial))
+    if plan["endpoint"]["type"] == "survival":
+        return survival_fits(validated.analysis("main"), SurvivalData.model_validate(data))
     (rows,) = data["patients"].values()
-    return ArmsRegression(validated.analysis("main"), Patients.model_validate(rows))
+    return ArmsFits(validated.analysis("main"), Patients.model_validate(rows))

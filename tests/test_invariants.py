@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import special
-from validation.random_studies import error_of
-from validation.studies import KINDS, Study, draw_group, plan_of
 
 from histborrow.analysis import ess
 from histborrow.analysis.headline import headline
 from histborrow.analysis.trial import Trial
+from validation.random_studies import error_of
+from validation.studies import KINDS, Study, draw_group, plan_of
 
 MAP = {"method": "map", "tau": {"half_normal": 0.4}, "mean": {"normal": [0, 2]}}
 SCENARIOS = [

@@ -6,6 +6,7 @@ import pytest
 from scipy import optimize, stats
 
 from cohorts import (
+    KINDS,
     METHODS,
     as_files,
     harmonized,
@@ -15,19 +16,18 @@ from cohorts import (
     result_of,
     simulate,
 )
+from histborrow.analysis.verdict import Rule
 from histborrow.errors import PlanError
-from histborrow.plan.decision import Decision
+from histborrow.plan.decision import Criterion
 from histborrow.regression import likelihoods
-from histborrow.regression.fit import EFFECT, TAU, Judge
+from histborrow.regression.draws import EFFECT, TAU, Judge
 from histborrow.regression.whitening import Whitened
 from histborrow.sampling.draws import mean_and_error
 from histborrow.sampling.rule import Sampling
 from studies import rendered, write_study
 
-ARMS_KINDS = ["binary", "continuous", "poisson", "overdispersed"]
 
-
-@pytest.mark.parametrize("kind", ARMS_KINDS)
+@pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(
     "scenario",
     [
@@ -60,18 +60,20 @@ def test_the_negative_binomial_against_scipy():
     assert gaps[0] == pytest.approx(gaps[1])
 
 
-@pytest.mark.parametrize(("kind", "method"), [("binary", "map"), ("continuous", "power")])
+@pytest.mark.parametrize(
+    ("kind", "method"), [("binary", "map"), ("continuous", "power"), ("survival", "power")]
+)
 def test_with_coefficients_held_at_zero_the_sampler_meets_the_quadrature(kind, method):
     data, scenario = simulate(kind), regression(kind, method)
     scenario["adjust"]["coefficients"] = {"normal": [0, 1e-5]}
     exact = result_of(plan_for(kind, METHODS[method]), *data)
     model = regression_of(plan_for(kind, scenario), *data)
     found = model.fit(model.model, Sampling(seed=1, draws=4000), 0, judged=False).draws.quantities
-    for name, key in ((EFFECT, "effect"), (TAU, "tau")):
-        if key in exact:
-            mean, error = mean_and_error(found[name])
-            assert abs(mean - exact[key]["mean"]) < 4 * error
-            assert found[name].std() == pytest.approx(exact[key]["sd"], rel=0.07)
+    values = {"effect": model.analysis.effect.natural(found[EFFECT]), "tau": found.get(TAU)}
+    for key in values.keys() & exact.keys():
+        for limit, expected in (("lower", 0.025), ("median", 0.5), ("upper", 0.975)):
+            share, error = mean_and_error(values[key] < exact[key][limit])
+            assert abs(share - expected) < 4 * error
 
 
 def test_units_direction_and_row_order_do_not_reach_the_sampler():
@@ -97,8 +99,8 @@ def test_a_covariate_that_is_the_outcome_is_refused():
 )
 def test_a_verdict_within_monte_carlo_error_is_undecided(threshold, verdict):
     effect = np.random.default_rng(1).normal(1.96, 1, (4, 1000))
-    decision = Decision(success=[{"margin": 0, "probability": threshold}])
-    found = Judge(decision, upper=True).verdict(effect)
+    rule = Rule([Criterion(margin=0, probability=threshold)], upper=True)
+    found = Judge(rule, None).verdict(effect)
     assert (found["verdict"], found["success"]) == (verdict, verdict == "success")
 
 

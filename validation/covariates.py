@@ -2,11 +2,11 @@
 
 import numpy as np
 from scipy.special import logit
-from tests import cohorts
 
-from histborrow.regression.fit import EFFECT, TAU
+from histborrow.regression.draws import EFFECT, TAU
 from histborrow.sampling.draws import mean_and_error
 from histborrow.sampling.rule import Sampling
+from tests import cohorts
 from validation import regression_in_jags
 from validation.check import LARGEST_ERROR, Check, agrees, calibrated
 
@@ -37,9 +37,8 @@ def sampled(plan, history, trial, draws, seed=1):
     """The main fit's marginal and conditional effects on the working scale, and tau."""
     regression = cohorts.regression_of(plan, history, trial)
     fit = regression.fit(regression.model, Sampling(seed=seed, draws=draws), 0, judged=False)
-    level = fit.model.control_level(fit.parameters) * fit.model.likelihood.has_level
     found = {"marginal effect": fit.draws.quantities[EFFECT]}
-    found["conditional effect"] = fit.of("treatment")[..., 0] - level
+    found["conditional effect"] = fit.conditional
     found["first coefficient"] = (
         fit.of("coefficients") @ regression.patients.coefficients[0].combination
     )

@@ -1,7 +1,6 @@
 """Damaged files of every format are read or refused in one line, and never raise anything else."""
 
 from tests.formats import FORMATS, fuzz
-
 from validation.check import Check
 
 FILES = 10_000

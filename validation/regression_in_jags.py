@@ -130,7 +130,7 @@ def fit(plan, history, trial, draws):
     beta = np.stack([values[f"beta[1,{j + 1}]"] for j in range(x.shape[1])], axis=-1)
     inverse = {"binary": expit, "continuous": np.asarray}.get(kind, np.exp)
     if kind == "survival":
-        spent = _spent([trial["time"].max()], plan["endpoint"]["cutpoints"])[0]
+        spent = _spent([plan["endpoint"]["restricted_to"]], plan["endpoint"]["cutpoints"])[0]
         baseline = sum(values[f"hazard[{j + 1}]"] * time for j, time in enumerate(spent))
 
         def inverse(eta):

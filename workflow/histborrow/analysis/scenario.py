@@ -22,7 +22,7 @@ def fit_scenario(analysis: Analysis, data: StudyData) -> Json:
     """One scenario's results."""
     trial, adjust = Trial(analysis, data), analysis.scenario.adjust
     if isinstance(adjust, Regression) and analysis.stage != "design":
-        from histborrow.analysis.adjusted import fit_regression  # the sampler is slow to import
+        from histborrow.regression.arms_results import fit_regression  # slow to import
 
         return fit_regression(trial, data.patients[adjust.key(analysis.scenario)])
     result = settled(lambda level: headline(Trial(analysis, data) if level else trial))

@@ -47,6 +47,10 @@ def fit(name: str, analysis: Json, data: Json, plan_file: str) -> Json:
     spec, study = Analysis.model_validate(analysis), SurvivalData.model_validate(data)
     if found := list(analysis_problems(name, spec, study)):
         raise refusal(plan_file, found)
+    if spec.stage != "design" and getattr(spec.scenario.adjust, "by", None) == "regression":
+        from histborrow.regression.survival_results import fit_regression
+
+        return fit_regression(spec, study)
     return fit_scenario(spec, study)
 
 

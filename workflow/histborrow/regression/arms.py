@@ -1,58 +1,29 @@
 """The regression of a binary, continuous or count outcome, averaged over the trial's patients."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from histborrow.endpoints.count import Count
+from histborrow.files import Json
 from histborrow.numerics.arrays import Array
-from histborrow.plan.covariates import Regression
-from histborrow.plan.priors import Prior
-from histborrow.plan.schema import Analysis
+from histborrow.plan.priors import Prior, TauDistribution
 from histborrow.regression import likelihoods
-from histborrow.regression.fit import EFFECT, Fit, Judge, log_gamma, over_patients, sample_model
-from histborrow.regression.model import Borrowing, Model, Rows
-from histborrow.regression.patients import TREATMENT, Patients
-from histborrow.sampling.draws import Draws
-from histborrow.sampling.rule import Sampling
+from histborrow.regression.draws import EFFECT, Fit, log_gamma, over_patients, without_moments
+from histborrow.regression.fits import Fits
+from histborrow.regression.model import Model, Rows
+from histborrow.regression.patients import CONTROL, TREATMENT
+from histborrow.regression.replicates import Belief
+from histborrow.sampling.draws import summarize
 
 CONTROL_LEVEL, TREATMENT_LEVEL = "Control, link scale", "Treatment, link scale"
 _EXTREME = 300.0
 
 
-@dataclass(frozen=True, eq=False)
-class ArmsRegression:
-    """One scenario's models."""
+class ArmsFits(Fits):
+    """θ is an arm's parameter on the link scale."""
 
-    analysis: Analysis
-    patients: Patients
-
-    @cached_property
-    def adjust(self) -> Regression:
-        """The scenario's."""
-        assert isinstance(self.analysis.scenario.adjust, Regression)
-        return self.analysis.scenario.adjust
-
-    @cached_property
-    def model(self) -> Model:
-        """As the plan states it."""
-        borrowing = Borrowing.of(self.analysis.scenario, self.patients.studies)
-        priors = self.analysis.baseline, self.analysis.priors.treatment
-        return Model(Rows.of(self.patients), self._likelihood, borrowing, self.adjust, *priors)
-
-    @cached_property
-    def trial(self) -> Rows:
-        """The patients of both arms: the population that the effect is averaged over."""
-        return self.model.everyone.only(self.model.everyone.group < 0)
-
-    @cached_property
-    def judge(self) -> Judge | None:
-        """The plan's rules."""
-        decision = self.analysis.decision
-        return Judge(decision, self.analysis.endpoint.better == "higher") if decision else None
-
-    def _likelihood(self, rows: Rows, weights: Array) -> likelihoods.Likelihood:
+    def likelihood(self, rows: Rows, weights: Array) -> likelihoods.Likelihood:
         endpoint = self.analysis.endpoint
         if not isinstance(endpoint, Count):
             kind = likelihoods.Bernoulli if endpoint.type == "binary" else likelihoods.Normal
@@ -87,18 +58,59 @@ class ArmsRegression:
         effect = self.analysis.effect.between(treated, control)
         return {EFFECT: effect, CONTROL_LEVEL: control, TREATMENT_LEVEL: treated}
 
-    def effect(self, draws: Draws) -> Array:
-        """On its own scale."""
-        assert self.analysis.effect
-        return self.analysis.effect.natural(draws.quantities[EFFECT])
+    def estimates(self, fit: Fit) -> Json:
+        found, observed = fit.draws.quantities, self.has_controls
+        result = {"control": self.summary(found[CONTROL_LEVEL], observed=observed)}
+        if self.analysis.effect:
+            result["treatment"] = self.summary(found[TREATMENT_LEVEL], observed=True)
+            result["effect"] = self.effect_summary(found[EFFECT], observed=observed)
+        return result
 
-    def fit(self, model: Model, settings: Sampling, stream: int, *, judged: bool = True) -> Fit:
-        """If `judged`, it is sampled further where the verdict is in doubt."""
+    def summary(self, theta: Array, *, observed: bool) -> Json:
+        """Of an arm. Without its own data, a tail may be too heavy for a mean or an SD."""
+        link, tau = self.analysis.endpoint.link, self.model.borrowing.tau
+        heavy = isinstance(tau, TauDistribution) and not tau.half_normal
+        light = observed or link.name == "logit" or (link.name == "identity" and not heavy)
+        return (summarize if light else without_moments)(link.natural(theta), self.analysis.level)
+
+    def effect_summary(self, working: Array, *, observed: bool) -> Json:
+        """A ratio's moments are never claimed."""
         effect = self.analysis.effect
-        doubt = self.judge.doubt(effect.natural) if self.judge and effect and judged else None
-        return sample_model(
-            model, lambda found: self.quantities(model, found), settings, stream, doubt
+        assert effect
+        light = not effect.is_ratio and (observed or self.analysis.endpoint.link.name == "logit")
+        return (summarize if light else without_moments)(
+            effect.natural(working), self.analysis.level
         )
+
+    def belief(self, fit: Fit, arm: int) -> Belief:
+        """A fit's draws for one arm."""
+        treated = arm == TREATMENT
+        level = fit.of("treatment")[..., 0] if treated else fit.model.control_level(fit.parameters)
+        return Belief(level, fit.of("coefficients"), np.exp(fit.of("own")[..., :1]).sum(axis=-1))
+
+    @cached_property
+    def prior(self) -> Belief:
+        """For the trial's controls."""
+        if self.history:
+            return self.belief(self.history, CONTROL)
+        beta = self.prior_coefficients()
+        level = prior_levels(self.analysis.baseline, beta.shape[:-1], self.rng)
+        scale = self.adjust.dispersion.half_normal if self.adjust.dispersion else 0.0
+        return Belief(level, beta, scale * np.abs(self.rng.normal(size=level.shape)))
+
+    @cached_property
+    def prior_control(self) -> Array:
+        """The marginal θ under that prior."""
+        return self.marginal(self.prior.level, self.prior.beta)
+
+    @cached_property
+    def prior_effect(self) -> Array | None:
+        """The working effect that the priors induce."""
+        effect, stated = self.analysis.effect, self.analysis.priors.treatment
+        if effect is None or stated is None:
+            return None
+        level = prior_levels(stated, self.prior.level.shape, self.rng)
+        return effect.between(self.marginal(level, self.prior.beta), self.prior_control)
 
 
 def prior_levels(prior: Prior, shape: tuple[int, ...], rng: np.random.Generator) -> Array:

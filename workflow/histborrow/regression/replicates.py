@@ -6,7 +6,7 @@ import numpy as np
 
 from histborrow.files import Json
 from histborrow.numerics.arrays import Array
-from histborrow.regression.fit import over_patients, without_moments
+from histborrow.regression.draws import over_patients, without_moments
 from histborrow.regression.model import Rows
 
 _BINS = 60
@@ -93,14 +93,14 @@ class Replicates:
         tails = (values <= self.observed).mean(), (values >= self.observed).mean()
         return float(min(1.0, 2 * min(tails)))
 
-    def histogram(self, values: Array) -> Json:
-        """Probabilities of counts, or the density of a mean, over all but the far tails."""
-        lower, upper = np.quantile(values, [0.002, 0.998])
-        edges = np.linspace(lower, upper, _BINS // 2)
-        if self.kind != "continuous":
-            step = np.ceil((upper - lower + 1) / _BINS)
-            edges = (
-                np.floor(lower) - 0.5 + step * np.arange(np.ceil((upper - lower + 1) / step) + 2)
-            )
-        heights = np.histogram(values, edges)[0] / (values.size * np.diff(edges))
-        return {"outcome": (edges[1:] + edges[:-1]) / 2, "predictive": heights}
+
+def outcome_histogram(values: Array, *, counts: bool) -> Json:
+    """A scenario's `outcomes`, from draws. What it would borrow at each is not known."""
+    lower, upper = np.quantile(values, [0.002, 0.998])
+    edges = np.linspace(lower, upper, _BINS // 2)
+    if counts:
+        step = np.ceil((upper - lower + 1) / _BINS)
+        edges = np.floor(lower) - 0.5 + step * np.arange(np.ceil((upper - lower + 1) / step) + 2)
+    heights = np.histogram(values, edges)[0] / (values.size * np.diff(edges))
+    unknown = ["borrowed", "borrowed_maximum", "borrowed_maximum_at", "borrowed_expected"]
+    return {"outcome": (edges[1:] + edges[:-1]) / 2, "predictive": heights} | dict.fromkeys(unknown)

@@ -2,69 +2,42 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from histborrow.files import Json
 from histborrow.numerics.arrays import Array
-from histborrow.plan.priors import Prior
-from histborrow.regression.fit import EFFECT, Fit, Judge, in_blocks, log_gamma, sample_model
+from histborrow.regression.draws import EFFECT, Fit, in_blocks, log_gamma, without_moments
+from histborrow.regression.fits import Fits
 from histborrow.regression.likelihoods import PiecewiseExponential
-from histborrow.regression.model import Borrowing, Model, Rows
-from histborrow.regression.patients import TREATMENT, Patients
-from histborrow.sampling.rule import Sampling
+from histborrow.regression.model import Model, Rows
+from histborrow.regression.patients import TREATMENT
+from histborrow.sampling.draws import summarize
+from histborrow.survival.counts import interval_of, time_within
 
-CONDITIONAL, CUMULATIVE = "Conditional log hazard ratio", "Control survival at the horizon"
+CONDITIONAL = "Conditional log hazard ratio"
+CUMULATIVE = "Log cumulative hazard of the controls at the landmark"
 _HAZARDS = 1_000_000  # their stream of random numbers
+_EXTREME = 200.0
 
 
 @dataclass(frozen=True, eq=False)
-class SurvivalRegression:
-    """`patients` has the outcomes `time` and `event`. `control` is each hazard's gamma prior.
+class SurvivalFits(Fits):
+    """Averaged over patients, hazards are no longer proportional.
 
-    Averaged over patients, hazards are no longer proportional. The marginal hazard ratio is that
-    of the two averaged curves' cumulative hazards at `horizon`.
+    The marginal hazard ratio is that of the two averaged curves' cumulative hazards at `horizon`.
+    Survival at `landmark` stands for an arm.
     """
 
-    scenario: Any
-    patients: Patients
     cutpoints: Sequence[float]
-    control: Prior
-    effect: Prior | None
+    landmark: float
     horizon: float
-    judge: Judge | None
-    seed: int
 
-    @cached_property
-    def model(self) -> Model:
-        """As the plan states it."""
-        borrowing = Borrowing.of(self.scenario, self.patients.studies)
-        rows, adjust = Rows.of(self.patients), self.scenario.adjust
-        return Model(rows, self._likelihood, borrowing, adjust, self.control, self.effect)
-
-    @cached_property
-    def trial(self) -> Rows:
-        """The patients of both arms."""
-        return self.model.everyone.only(self.model.everyone.group < 0)
-
-    def exposure(self, times: Array) -> Array:
-        """How much of each time falls in each interval."""
-        edges = np.array([0, *self.cutpoints, np.inf])
-        return np.asarray(np.clip(times[:, None] - edges[:-1], 0, np.diff(edges)))
-
-    def _likelihood(self, rows: Rows, weights: Array) -> PiecewiseExponential:
-        assert self.control.gamma
-        times = rows.outcomes["time"]
-        last = np.searchsorted(self.cutpoints, times)  # intervals are closed on the right
-        return PiecewiseExponential(
-            rows.outcomes["event"],
-            weights,
-            rows.group,
-            self.exposure(times),
-            last,
-            self.control.gamma,
-        )
+    def likelihood(self, rows: Rows, weights: Array) -> PiecewiseExponential:
+        times, gamma = rows.outcomes["time"], self.analysis.baseline.gamma
+        assert gamma
+        course = time_within(times, self.cutpoints), interval_of(times, self.cutpoints)
+        return PiecewiseExponential(rows.outcomes["event"], weights, rows.group, *course, gamma)
 
     def log_hazards(self, model: Model, parameters: Array) -> Array:
         """Of a control with the trial's mean covariates, drawn once for each of `parameters`."""
@@ -73,47 +46,51 @@ class SurvivalRegression:
         rates = in_blocks(
             lambda block: likelihood.rates(block @ model.design.T), parameters, len(model.design)
         )
-        rng = np.random.default_rng([self.seed, _HAZARDS])
+        rng = np.random.default_rng([self.settings.seed, _HAZARDS])
         standard = log_gamma(np.broadcast_to(likelihood.shapes, rates.shape), rng)
         return np.asarray(standard - np.log(rates) + model.control_level(parameters)[..., None])
 
-    def cumulative_hazard(self, log_hazards: Array, beta: Array, times: Array) -> Array:
+    def cumulative(self, log_hazards: Array, beta: Array, times: Sequence[float]) -> Array:
         """Minus the log of survival averaged over the trial's patients, at each of `times`."""
-        baseline = np.exp(np.clip(log_hazards, -300, 300)) @ self.exposure(times).T
+        within = time_within(np.array(times), self.cutpoints)
+        baseline, count = np.exp(np.clip(log_hazards, -_EXTREME, _EXTREME)) @ within.T, len(times)
 
         def averaged(block: Array) -> Array:
-            own = (
-                block[:, : len(times), None]
-                * np.exp(block[:, len(times) :] @ self.trial.x.T)[:, None]
-            )
-            least = own.min(axis=2, keepdims=True)  # so that neither end loses its digits
-            return np.asarray(least[..., 0] - np.log1p(np.expm1(least - own).mean(axis=2)))
+            risks = np.exp(np.clip(block[:, count:] @ self.trial.x.T, -_EXTREME, _EXTREME))
+            least = risks.min(axis=1, keepdims=True)  # so that neither end loses its digits
+            rest = np.expm1(block[:, :count, None] * (least - risks)[:, None]).mean(axis=2)
+            return np.asarray(block[:, :count] * least - np.log1p(rest))
 
-        return in_blocks(
-            averaged, np.concatenate([baseline, beta], axis=-1), len(times) * len(self.trial.x)
-        )
+        both = np.concatenate([baseline, beta], axis=-1)
+        return in_blocks(averaged, both, count * len(self.trial.x))
+
+    def marginal_effect(self, log_hazards: Array, beta: Array, conditional: Array) -> Array:
+        """The log of the marginal hazard ratio."""
+        arms = log_hazards + conditional[..., None], log_hazards
+        treated, control = (self.cumulative(arm, beta, [self.horizon])[..., 0] for arm in arms)
+        return np.asarray(np.log(treated) - np.log(control))
 
     def quantities(self, model: Model, parameters: Array) -> dict[str, Array]:
-        """The marginal and the conditional log hazard ratio, and the controls' survival."""
-        hazards, beta = (
-            self.log_hazards(model, parameters),
-            parameters[..., model.places["coefficients"]],
-        )
-        horizon = np.array([self.horizon])
-        control = self.cumulative_hazard(hazards, beta, horizon)[..., 0]
+        hazards = self.log_hazards(model, parameters)
+        beta = parameters[..., model.places["coefficients"]]
+        control = {CUMULATIVE: np.log(self.cumulative(hazards, beta, [self.landmark])[..., 0])}
         if not (model.rows.group == TREATMENT).any():
-            return {CUMULATIVE: np.exp(-control)}
-        ratio = parameters[..., model.places["treatment"]]
-        treated = self.cumulative_hazard(hazards + ratio, beta, horizon)[..., 0]
-        return {
-            EFFECT: np.log(treated / control),
-            CONDITIONAL: ratio[..., 0],
-            CUMULATIVE: np.exp(-control),
-        }
+            return control
+        ratio = parameters[..., model.places["treatment"].start]
+        return {EFFECT: self.marginal_effect(hazards, beta, ratio), CONDITIONAL: ratio} | control
 
-    def fit(self, model: Model, settings: Sampling, stream: int, *, judged: bool = True) -> Fit:
-        """If `judged`, it is sampled further where the verdict is in doubt."""
-        doubt = self.judge.doubt(np.exp) if self.judge and judged else None
-        return sample_model(
-            model, lambda found: self.quantities(model, found), settings, stream, doubt
-        )
+    def at_landmark(self, fit: Fit) -> dict[str, Array]:
+        """Each arm's survival."""
+        found = {"control": np.exp(-np.exp(fit.draws.quantities[CUMULATIVE]))}
+        if self.analysis.effect:
+            hazards = self.log_hazards(fit.model, fit.parameters) + fit.of("treatment")
+            treated = self.cumulative(hazards, fit.of("coefficients"), [self.landmark])
+            found["treatment"] = np.exp(-treated[..., 0])
+        return found
+
+    def estimates(self, fit: Fit) -> Json:
+        level = self.analysis.level
+        result = {arm: summarize(values, level) for arm, values in self.at_landmark(fit).items()}
+        if self.analysis.effect:
+            result["effect"] = without_moments(self.effect(fit.draws), level)
+        return result

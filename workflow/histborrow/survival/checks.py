@@ -45,8 +45,6 @@ def _priors(plan: Plan) -> Problems:
             )
         if getattr(scenario.adjust, "dispersion", None):
             yield f"scenarios.{name}.adjust.dispersion", "Only a count has one. Remove this key."
-        if scenario.adjust and scenario.adjust.by == "regression":
-            yield f"scenarios.{name}.adjust", "Survival is adjusted `by: weighting` only."
     for key, prior in stated:
         family = (_FAMILIES | {"prior": "normal"}).get(key.rsplit(".", 1)[1])
         if family is None:

@@ -5,15 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from histborrow.analysis.verdict import Rule
 from histborrow.files import Json
 from histborrow.numerics.arrays import Array
-from histborrow.plan.decision import Criterion, Decision
 from histborrow.regression.model import Model
 from histborrow.regression.patients import Coefficient
 from histborrow.regression.whitening import Whitened
-from histborrow.sampling import rule
 from histborrow.sampling.draws import Draws, mean_and_error, summarize
-from histborrow.sampling.rule import Sampling
+from histborrow.sampling.rule import Sampling, is_undecided
 
 EFFECT, TAU = "Marginal effect, in logs if a ratio", "τ"
 _CELLS = 200_000  # draws × patients that are held at a time
@@ -32,6 +31,12 @@ class Fit:
     def of(self, kind: str) -> Array:
         """The parameters of one kind."""
         return self.parameters[..., self.model.places[kind]]
+
+    @property
+    def conditional(self) -> Array:
+        """The treatment's effect on η."""
+        level = self.model.control_level(self.parameters) * self.model.likelihood.has_level
+        return np.asarray(self.of("treatment")[..., 0] - level)
 
     def coefficients(
         self, reported: list[Coefficient], level: float, *, ratios: bool
@@ -74,7 +79,7 @@ def sample_model(
 
 def in_blocks(f: Callable[[Array], Array], draws: Array, width: int) -> Array:
     """f of the lines along the last axis, a few at a time, since it needs `width` cells a line."""
-    lines, step = draws.reshape(-1, draws.shape[-1]), max(1, _CELLS // width)
+    lines, step = draws.reshape(-1, draws.shape[-1]), max(1, _CELLS // max(width, 1))
     blocks = [f(lines[start : start + step]) for start in range(0, len(lines), step)]
     return np.concatenate(blocks).reshape(*draws.shape[:-1], *blocks[0].shape[1:])
 
@@ -99,44 +104,35 @@ def without_moments(values: Array, level: float) -> Json:
 class Judge:
     """The plan's rules, applied to draws of the effect on its own scale."""
 
-    decision: Decision
-    upper: bool  # whether success lies above the margins
+    success: Rule
+    no_go: Rule | None
 
     def verdict(self, effect: Array) -> Json:
         """The probabilities with their errors, and a verdict unless an error could change it."""
-        values, errors, holds, met = self._apply(self.decision.success, effect, self.upper)
+        values, errors, holds, met = _apply(self.success, effect)
         result: Json = {"probabilities": values, "probability_errors": errors, "holds": holds}
         verdict = {True: "success", False: "not_met", None: "undecided"}[met]
-        if self.decision.no_go:
-            values, errors, holds, no_go = self._apply(self.decision.no_go, effect, not self.upper)
+        if self.no_go:
+            values, errors, holds, no_go = _apply(self.no_go, effect)
             result |= {"no_go_probabilities": values, "no_go_holds": holds, "no_go": bool(no_go)}
             if met is False:
                 verdict = {True: "no_go", False: "consider", None: "undecided"}[no_go]
         return result | {"success": bool(met), "verdict": verdict}
 
-    def doubt(self, natural: Callable[[Array], Array]) -> Callable[[Draws], bool]:
-        """Whether a fit's verdict is undecided. `natural` takes its effect to its own scale."""
-        return lambda draws: (
-            self.verdict(natural(draws.quantities[EFFECT]))["verdict"] == "undecided"
-        )
 
-    @staticmethod
-    def _apply(
-        criteria: list[Criterion], effect: Array, upper: bool
-    ) -> tuple[list[float], list[float], list[bool | None], bool | None]:
-        values, errors, holds = [], [], []
-        for criterion in criteria:
-            value, error = mean_and_error(
-                effect > criterion.margin if upper else effect < criterion.margin
-            )
-            threshold = criterion.probability
-            # Draws that all fall on one side show no error, yet cannot resolve 1 in their number.
-            least = (threshold * (1 - threshold) / effect.size) ** 0.5
-            values.append(value)
-            errors.append(error)
-            holds.append(
-                None
-                if rule.is_undecided(value, max(error, least), threshold)
-                else value > threshold
-            )
-        return values, errors, holds, False if False in holds else None if None in holds else True
+def _apply(
+    rule: Rule, effect: Array
+) -> tuple[list[float], list[float], list[bool | None], bool | None]:
+    """Whether each criterion holds and whether all do, with None for undecided."""
+    values, errors, holds = [], [], []
+    for criterion in rule.criteria:
+        beyond = effect > criterion.margin if rule.upper else effect < criterion.margin
+        (value, error), threshold = mean_and_error(beyond), criterion.probability
+        # Draws that all fall on one side show no error, yet cannot resolve 1 in their number.
+        least = (threshold * (1 - threshold) / effect.size) ** 0.5
+        values.append(value)
+        errors.append(error)
+        holds.append(
+            None if is_undecided(value, max(error, least), threshold) else value > threshold
+        )
+    return values, errors, holds, False if False in holds else None if None in holds else True
