@@ -73,9 +73,11 @@ class ConjugateMixture:
         """At full precision, for `read_mix_json`."""
         name, rows, likelihood = _RBEST[self.family]
         count = len(self.components)
+        names = {"parameter": rows, "component": [f"comp{k}" for k in range(1, count + 1)]}
         meta = {
             "dim": [3, count],
-            "dimnames": [rows, [f"comp{number}" for number in range(1, count + 1)]],
+            # RBesT 1.9 would read two lists of three names as a matrix, and fail.
+            "dimnames": names if count == len(rows) else list(names.values()),
             "class": [name, "mix"],
             "link": ["identity"],
             "likelihood": [likelihood],

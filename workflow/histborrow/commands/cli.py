@@ -11,7 +11,7 @@ import click
 
 from histborrow import __version__
 from histborrow.errors import HistborrowError
-from histborrow.files import unwritable
+from histborrow.files import unwritable, whole
 from histborrow.pipeline.places import DEFAULT_PLAN, shown_path
 
 _PATH = click.Path(path_type=Path)
@@ -193,3 +193,24 @@ def package(plan: Path, with_patient_data: bool) -> str:
 
     notes, path = write_package(plan, patient_data=with_patient_data)
     return f"{notes}Package: {_as_typed(path)}"
+
+
+@main.command()
+@click.option(
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default="histborrow-validation.pdf",
+    show_default=True,
+    help="Where to write the record.",
+)
+def validate(output: Path) -> None:
+    """Check this installation against known results.
+
+    They are published results and closed forms. The record is a PDF for your quality file.
+    """
+    from histborrow import qualification
+
+    with whole(output) as partial:
+        passed, total = qualification.run(partial)
+    click.echo(f"{passed} of {total} checks passed. Record: {output}")
+    click.get_current_context().exit(int(passed < total))

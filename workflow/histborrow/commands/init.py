@@ -23,6 +23,7 @@ packages/
 # Unblinded interim reports: keep them where the trial's team cannot read them.
 records/*/interim/
 """
+_ATTRIBUTES = "# Hashes are of a file's bytes, so git must not convert line endings.\n* -text\n"
 
 
 def examples() -> dict[str, Path]:
@@ -41,8 +42,9 @@ def write_study(folder: Path, example: str | None) -> str:
     for plan in plans:
         files[plan] = f"# yaml-language-server: $schema={SCHEMA.name}\n".encode() + files[plan]
     files[SCHEMA] = f"{json.dumps(plan_schema(), indent=1)}\n".encode()
-    if not (folder / ".gitignore").exists():
-        files[Path(".gitignore")] = _IGNORED.encode()
+    for name, text in {".gitignore": _IGNORED, ".gitattributes": _ATTRIBUTES}.items():
+        if not (folder / name).exists():
+            files[Path(name)] = text.encode()
     places = {folder / path: content for path, content in files.items()}
     taken = [p for p, content in places.items() if p.exists() and p.read_bytes() != content]
     if taken or (folder / DEFAULT_PLAN).exists():
@@ -55,7 +57,7 @@ def write_study(folder: Path, example: str | None) -> str:
         with whole(place) as partial:
             partial.write_bytes(places[place])
     written = listing(folder / plan for plan in plans)
-    return f"Wrote {written} and its data. Next: histborrow run {shlex.quote(str(folder))}"
+    return f"Wrote {written}, with the data. Next: histborrow run {shlex.quote(str(folder))}"
 
 
 def _template(folder: Path) -> dict[Path, bytes]:

@@ -57,7 +57,7 @@ def snakemake(
     if rehearsal:
         files = ",".join(map(quote, rehearsal.invented))
         config.append(f"invented={files}" if files else "scrambled=true")
-    command = [sys.executable, "-m", "snakemake", "--config", *config, "--cores", "all"]
+    command = [sys.executable, "-P", "-m", "snakemake", "--config", *config, "--cores", "all"]
     command += ["--snakefile", str(HOME / "Snakefile"), *options]
     with subprocess.Popen(
         command, stderr=None if details else subprocess.PIPE, text=True, errors="replace"
