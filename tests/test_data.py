@@ -111,6 +111,12 @@ def test_bad_arms(rows, expected):
     assert expected in str(caught.value)
 
 
+def test_a_row_of_totals_is_not_a_patient():
+    with pytest.raises(DataError, match="row 4: it is a row of totals or means"):
+        history("No,outcome\n1,2.5\n2,3\nTotal:,5.5", CONTINUOUS, study="A")
+    assert history("Score,outcome\nTotal,2\nTotal,3\nTotal,5", CONTINUOUS, study="A")[0].n == 3
+
+
 def test_the_plan_settles_an_ambiguous_decimal_mark():
     assert history("study;n;mean\nA;10;1,234", CONTINUOUS, decimal=",")[0].mean == 1.234
 

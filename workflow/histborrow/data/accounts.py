@@ -6,20 +6,18 @@ import pandas as pd
 from histborrow.data.groups import FileAccount
 from histborrow.data.missing import lacking
 from histborrow.data.selection import subject_keys
+from histborrow.data.sheet import TOTALS
 from histborrow.data.source import Rows
 from histborrow.plan.sources import Reading
 
-TOTALS = (
-    "total",
-    "totals",
-    "grand total",
-    "subtotal",
-    "sum",
-    "gesamt",
-    "summe",
-    "totale",
-    "totaal",
-)
+_NO_PATIENT = "it is a row of totals or means, not a patient. Remove it."
+
+
+def refuse_footer(rows: Rows) -> None:
+    """A row of totals would pass for a patient, where no column of subjects is read."""
+    for row in rows.sheet.footer if rows.per_patient else ():
+        if row in rows.frame.index:
+            raise rows.sheet.refusal(row, _NO_PATIENT)
 
 
 def refuse_repeated_subjects(sources: list[tuple[str, Rows]]) -> None:
@@ -30,9 +28,7 @@ def refuse_repeated_subjects(sources: list[tuple[str, Rows]]) -> None:
     subjects = pd.concat([rows.frame["subject"] for _, rows in named], keys=range(len(named)))
     keys = subject_keys(subjects)
     for source, row in subjects.index[keys.isin(TOTALS)][:1]:
-        raise named[source][1].sheet.refusal(
-            row, "it is a row of totals, not a patient. Remove it."
-        )
+        raise named[source][1].sheet.refusal(row, _NO_PATIENT)
     repeated = keys.duplicated().to_numpy()
     if not repeated.any():
         return

@@ -14,12 +14,12 @@ _SEPARATORS = (",", "\t", ";", "|")
 
 def read_delimited(content: bytes, path: str, wanted: Wanted) -> Sheet:
     """The wanted columns. Rows above the header are a title, and empty rows are passed over."""
-    text = as_text(content, path, DataError).encode(errors="replace")
+    text = content and as_text(content, path, DataError).encode(errors="replace")
     separator, header_row, header = _find_header(text, path, wanted)
     width = max(i for i, cell in enumerate(header, 1) if cell.strip())
     rows = _rows(text, separator, path, after=header_row, width=width)
-    cells = cells_of(rows, wanted.positions(path, header), path)
-    return Sheet(path, header, cells, None, separator)
+    cells, footer = cells_of(rows, wanted.positions(path, header), path)
+    return Sheet(path, header, cells, None, separator, footer)
 
 
 def _lines(text: bytes) -> Iterator[str]:

@@ -8,10 +8,11 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 
-from histborrow.data.accounts import TOTALS, account, refuse_repeated_subjects
+from histborrow.data.accounts import account, refuse_footer, refuse_repeated_subjects
 from histborrow.data.groups import FileAccount
 from histborrow.data.layout import Layout
 from histborrow.data.missing import lacking, refuse_unruled, settled
+from histborrow.data.sheet import TOTALS
 from histborrow.data.source import Rows, read_source
 from histborrow.errors import DataError, listing, suggestion
 from histborrow.files import sha256
@@ -79,6 +80,7 @@ def gather(
     accounts, everyone = [], []
     for role, source in spec.sources:
         rows = read_source(contents, source, layouts, spec.covariates)
+        refuse_footer(rows)
         refuse_unruled(rows, role, spec.missing.rules.get(role))
         labels = _studies(rows, arms) if role == "historical" else _arms(rows, arms)
         if role == "current" and spec.scramble:

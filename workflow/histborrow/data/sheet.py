@@ -1,9 +1,12 @@
 """The cells of a file, as text, and how its columns are found by name."""
 
+from array import array
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from operator import itemgetter
 
+import numpy as np
 import pandas as pd
 
 from histborrow.errors import DataError, listing, suggestion
@@ -11,6 +14,8 @@ from histborrow.labels import column_key
 
 MOST_TITLE_ROWS = 50
 MOST_ROWS = 20_000_000
+TOTALS = ("total", "totals", "grand total", "subtotal", "sum", "gesamt", "summe", "totale")
+_FOOTER = 50  # rows
 _BLOCK = 2_000  # rows that are held as Python strings at a time
 
 
@@ -69,6 +74,7 @@ class Sheet:
     cells: pd.DataFrame
     decimal: str | None  # the decimal mark, where the format leaves no doubt
     separator: str | None = None
+    footer: Sequence[int] = ()  # the last rows, where their first cell calls them totals or means
     joined: str | None = None  # the file of subjects, whose rows have negative numbers here
 
     def column(self, name: str, key: str) -> "pd.Series[str]":
@@ -90,18 +96,24 @@ class Sheet:
 
 def cells_of(
     rows: Iterator[tuple[int, list[str]]], positions: Mapping[str, int], path: str
-) -> pd.DataFrame:
-    """The columns at these positions, from numbered rows."""
-    numbers: list[int] = []
+) -> tuple[pd.DataFrame, list[int]]:
+    """The columns at these positions, from numbered rows; and the sheet's footer."""
+    numbers, last = array("q"), list[tuple[int, list[str]]]()
     blocks = {name: [pd.Series([], dtype="str")] for name in positions}
     while block := list(islice(rows, _BLOCK)):
-        numbers += [number for number, _ in block]
+        numbered, cells = zip(*block, strict=True)
+        numbers.extend(numbered)
+        last = [*last, *block[-_FOOTER:]][-_FOOTER:]
         if len(numbers) > MOST_ROWS:
             raise too_many_rows(path)
         for name, place in positions.items():
-            blocks[name].append(pd.Series([row[place].strip() for _, row in block], dtype="str"))
-    columns = {name: pd.concat(parts).array for name, parts in blocks.items()}
-    return pd.DataFrame(columns, index=pd.Index(numbers, dtype=int))
+            blocks[name].append(pd.Series(list(map(itemgetter(place), cells)), dtype="str"))
+    columns = {name: pd.concat(parts).str.strip().array for name, parts in blocks.items()}
+    closing = [
+        n for n, row in last if row[0].strip(" :*").casefold() in (*TOTALS, "mean", "average")
+    ]
+    # A column that says Total on row after row names a score, not a sum.
+    return pd.DataFrame(columns, index=np.array(numbers)), closing * (len(closing) <= 2)
 
 
 def too_many_rows(path: str) -> DataError:

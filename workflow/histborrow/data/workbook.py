@@ -45,7 +45,8 @@ def read_workbook(content: bytes, path: str, wanted: Wanted, name: str | None) -
         positions = wanted.positions(path, header)
         rows = ((number, row) for number, row in _rows(sheets[own]) if number > header_row)
         label = path if len(book.sheet_names) == 1 else f"{path}, sheet {own}"
-        return Sheet(label, header, cells_of(rows, positions, path), ".")
+        cells, footer = cells_of(rows, positions, path)
+        return Sheet(label, header, cells, ".", footer=footer)
 
 
 def _refuse_large_archive(content: bytes, path: str) -> None:

@@ -96,7 +96,7 @@ class Replicates:
 
 def outcome_histogram(values: Array, *, counts: bool) -> Json:
     """A scenario's `outcomes`, from draws. What it would borrow at each is not known."""
-    lower, upper = np.quantile(values, [0.002, 0.998])
+    lower, upper = np.quantile(values, [0.002, 0.99])
     edges = np.linspace(lower, upper, _BINS // 2)
     if counts:
         step = np.ceil((upper - lower + 1) / _BINS)

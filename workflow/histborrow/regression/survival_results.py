@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 
 from histborrow.files import Json
 from histborrow.numerics.arrays import Array, exp
+from histborrow.plan.priors import TauDistribution
 from histborrow.regression import patients
 from histborrow.regression.draws import Fit, in_blocks, without_moments
 from histborrow.regression.replicates import outcome_histogram
@@ -72,6 +74,12 @@ class Belief:
         cumulative = [self.fits.cumulative(arm, self.beta, knots) for arm in both]
         return self._points([np.diff(c, prepend=0) / np.diff(knots, prepend=0) for c in cumulative])
 
+    def by_interval(self, end: float) -> Array:
+        """The averaged control curve's mean hazard in each interval; in the last, up to `end`."""
+        cutpoints = self.fits.cutpoints
+        last = max(end, 2 * max(cutpoints, default=0))
+        return self.averaged([*cutpoints, last], 1).hazards[:, CONTROL]
+
     def as_exposed(self) -> Points:
         """Each arm's hazards, averaged over its own patients' time at risk in each interval."""
         found = []
@@ -99,6 +107,8 @@ def fit_regression(analysis: Analysis, data: SurvivalData) -> Json:
         effect = fits.marginal_effect(prior.hazards, prior.beta, prior.ratio[:, 0])[None]
     result = fits.common_results(fits.at_landmark(fits.main), effect)
     result |= {"studies": study.labels, "horizon": fits.horizon} | _curves(study, prior, posterior)
+    # The first landmark is the headline's, to the last digit.
+    result["landmarks"][0] |= {arm: result[arm] for arm in _ARMS if arm in result}
     result["curves"] |= fits.effect_curves(effect)
     if effect is not None:
         result["prior_effect"] = without_moments(exp(effect), analysis.level)
@@ -117,7 +127,7 @@ def fit_regression(analysis: Analysis, data: SurvivalData) -> Json:
         {"cutpoints": other.cutpoints} | refit(other, other.model, stream)
         for stream, other in enumerate(others, _CUTPOINTS)
     ]
-    result |= _sizes(study, fits, exposed) | sensitivity(fits, _WIDEST_TAU)
+    result |= _sizes(study, prior, exposed) | sensitivity(fits, _WIDEST_TAU)
     return result | (operating_characteristics(Borrowing(study)) if analysis.design else {})
 
 
@@ -138,8 +148,7 @@ def _curves(study: Study, prior: Belief, posterior: Belief) -> Json:
     survival |= dict(zip(list(_ARMS)[:arms], fine.survival(after.hazards).T, strict=False))
     within = time_within(np.array(data.times[::2]), fine.cutpoints)
     n = next(arm.n for arm in (data.control, data.treatment) if arm)
-    last = max(end, 2 * max(study.cutpoints, default=0))
-    by_interval = posterior.averaged([*study.cutpoints, last], 1).hazards[:, CONTROL]
+    by_interval = posterior.by_interval(end)
     return summaries.survival_summaries(fine, after) | {
         "hazards": [after.summary(hazard, level, bounded=False) for hazard in by_interval.T],
         "prior": before.summary(survival["prior"], level),
@@ -158,12 +167,20 @@ def _curves(study: Study, prior: Belief, posterior: Belief) -> Json:
     }
 
 
-def _sizes(study: Study, fits: SurvivalFits, exposed: Points) -> Json:
-    """In events. Those that need the prior's curvature or its tails cannot be had from draws."""
+def _sizes(study: Study, prior: Belief, exposed: Points) -> Json:
+    """In events. Those that need the prior's curvature cannot be had from draws."""
+    fits, tau = prior.fits, prior.fits.model.borrowing.tau
     events = dict.fromkeys(["nominal", "moment", "elir", "morita", "borrowed"])
     seen, method = study.history.events.sum(axis=1), study.analysis.scenario.method
     if method in ("none", "power"):
         events["nominal"] = float(fits.model.borrowing.weights @ seen) if method == "power" else 0.0
+    if not isinstance(tau, TauDistribution) or tau.half_normal:
+        exposure = study.history.exposure.sum(axis=0)
+        variance = np.log(prior.by_interval(study.data.times[-1]) @ exposure).var()
+        # The log of a gamma variable of shape a has the variance trigamma(a).
+        events["moment"] = scipy.optimize.brentq(
+            lambda a: scipy.special.polygamma(1, a) - variance, 1e-6, 1e12
+        )
     if fits.alone:
         alone, with_history = (
             points.hazards[:, CONTROL] @ study.trial[CONTROL].exposure

@@ -20,7 +20,7 @@ def supposition(view: View, arm: str) -> str:
     patients = f"{wording.counted(found[arm]['missing'], 'patient')} missing on {arm}"
     if view.counts_events:
         return f"Events among the {patients}"
-    return f"Mean of the {patients}, less the observed mean"
+    return f"Shift for the {patients}"
 
 
 def spans(values: list[float], successes: list[bool]) -> str:
