@@ -6,7 +6,7 @@ import pandas as pd
 from histborrow.data.groups import FileAccount
 from histborrow.data.missing import lacking
 from histborrow.data.selection import subject_keys
-from histborrow.data.sheet import TOTALS
+from histborrow.data.sheet import TOTALS as TOTALS
 from histborrow.data.source import Rows
 from histborrow.plan.sources import Reading
 
