@@ -90,7 +90,7 @@ def _refuse_unfit(run: Run) -> None:
         raise HistborrowError(
             f"{run.reports}: there is no current report to package. Use: histborrow run STUDY"
         )
-    if found := list(archive_differences(run.ledger, interims=False)):
+    if found := list(archive_differences(run.ledger)):
         raise HistborrowError("\n".join(found))
 
 

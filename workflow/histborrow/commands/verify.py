@@ -19,6 +19,7 @@ from histborrow.pipeline.staleness import provenance_in
 from histborrow.records.archive import INTERIM, damage
 from histborrow.records.frozen import changes, file_changes, shown
 from histborrow.records.ledger import ARCHIVE, Ledger
+from histborrow.wording import counted
 
 CHECKSUMS = Path("SHA256SUMS")
 
@@ -29,7 +30,7 @@ def verify_study(plan: Path) -> str:
     try:
         run = Run.open(plan)
         with Claim(run.plan.study.id):
-            found += archive_differences(run.ledger, interims=not CHECKSUMS.exists())
+            found += archive_differences(run.ledger)
             run.admit()
             found += _recomputed_differences(run)
     except HistborrowError as refusal:
@@ -37,8 +38,8 @@ def verify_study(plan: Path) -> str:
     if found:
         raise HistborrowError("\n".join(["Not verified.", *found]))
     return (
-        f"Verified: {len(run.data_sha256)} data files, {len(run.ledger.records)} records and "
-        f"{len(run.ledger.of(ARCHIVE))} archived runs. Recomputed, the report is the same, byte "
+        f"Verified: the plan, {counted(len(run.data_sha256), 'data file')} and "
+        f"{counted(len(run.ledger.records), 'record')}. Recomputed, the report is the same, byte "
         "for byte."
     )
 
@@ -50,11 +51,12 @@ def _package_differences() -> Iterator[str]:
             yield f"{name}: missing, or not the file that {CHECKSUMS} lists."
 
 
-def archive_differences(ledger: Ledger, *, interims: bool) -> Iterator[str]:
-    """Before the final lock, a package has no interim runs."""
+def archive_differences(ledger: Ledger) -> Iterator[str]:
+    """Until the final lock, a package or a blinded team's copy has no folder of interim runs."""
     archives = ledger.of(ARCHIVE)
+    withheld = not (ledger.has_final_lock or (ledger.folder / INTERIM).exists())
     for record in archives:
-        if interims or ledger.has_final_lock or record["stage"] != "interim":
+        if not (withheld and record["stage"] == "interim"):
             yield from damage(ledger, record)
     known = {ledger.folder / record["folder"] for record in archives}
     for folder in sorted(
