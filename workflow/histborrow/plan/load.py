@@ -48,8 +48,9 @@ def parse_yaml(content: bytes, name: str) -> dict[Any, Any]:
     """The mapping in a YAML 1.2 file, where 1e-4 is a number and `No` is text."""
     reader = YAML(typ="safe", pure=True)
     reader.max_depth = MOST_DEPTH
+    text = as_text(content, name, PlanError)
     try:
-        document = reader.load(as_text(content, name, PlanError))
+        document = reader.load(text)
     except DuplicateKeyError as failure:
         key = str(failure.problem).split('"')[1]
         line = failure.problem_mark.line + 1
@@ -57,10 +58,8 @@ def parse_yaml(content: bytes, name: str) -> dict[Any, Any]:
     except MarkedYAMLError as failure:
         line = (failure.problem_mark or failure.context_mark).line + 1
         cause = str(failure.problem).split(" - ")[0]
-        raise PlanError(
-            f"{name}, line {line}: not valid YAML: {cause}. Check the indentation, and put "
-            "quotes around text that holds a colon or starts with a symbol."
-        ) from None
+        remedy = _remedy("".join(text.split("\n")[max(line - 2, 0) : line]))
+        raise PlanError(f"{name}, line {line}: not valid YAML: {cause}. {remedy}") from None
     except (YAMLError, ValueError, TypeError) as failure:
         raise PlanError(f"{name}: not valid YAML: {failure}") from None
     except (LookupError, AttributeError, AssertionError):  # how the reader fails on `!!bool 4`
@@ -69,6 +68,16 @@ def parse_yaml(content: bytes, name: str) -> dict[Any, Any]:
         raise PlanError(f"{name}: this holds no plan. `histborrow init` writes one to start from.")
     _check_values(document, name)
     return document
+
+
+def _remedy(lines: str) -> str:
+    for character, name in (("\t", "tab"), ("\N{NO-BREAK SPACE}", "no-break space")):
+        if character in lines:
+            return f"This line or the one before holds a {name}. Use plain spaces."
+    return (
+        "Check the indentation, and put quotes around text that holds a colon or starts with a "
+        "symbol."
+    )
 
 
 def _check_values(document: object, name: str) -> None:

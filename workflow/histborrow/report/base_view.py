@@ -40,14 +40,15 @@ def named(scenarios: list[Fitted]) -> str:
 
 
 def _lateness(results: Json, key: str) -> str:
-    """A scenario that the others were fixed before says so wherever it is named."""
+    """A scenario that an amendment added or changed says so wherever it is named."""
     record = results["record"]
     if not record["frozen"] or key == REFERENCE:
         return ""
     origin, primary = record["scenarios"][key], record["primary"]
     if key == results["primary"] and (primary["amendment"] or 0) > (origin["amendment"] or 0):
         return f" [made primary {TIMINGS[primary['timing']]}]"
-    if origin["amendment"] == record["scenarios"].get(REFERENCE, {}).get("amendment"):
+    shared = origin["amendment"] == record["scenarios"].get(REFERENCE, {}).get("amendment")
+    if shared and key != results["primary"]:  # an amendment that changed them all is said once
         return ""
     return f" [{origin_text(origin).lower()}]" if origin["amendment"] else ""
 

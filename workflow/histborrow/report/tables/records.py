@@ -102,7 +102,7 @@ def looks_taken(standing: Standing) -> Table:
     rows = []
     for look in standing.looks:
         locks = [lock for lock in standing.locks if lock["number"] < look["number"]]
-        sizes = [f"{name}: {WHOLE.number(n)}" for name, n in look["sizes"].items()]
+        sizes = [f"{name}: {WHOLE.number(n or None)}" for name, n in look["sizes"].items()]
         lock = f"Lock {len(locks)}" if locks else "Not locked"
         rows.append([moment(look["time"]), _look(look), "; ".join(sizes), lock])
     notes = ["A run that repeats the same plan on the same data is listed once."]
