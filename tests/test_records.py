@@ -14,6 +14,7 @@ from click.testing import CliRunner
 
 from histborrow.commands import run
 from histborrow.commands.cli import main
+from histborrow.commands.init import examples
 from histborrow.pipeline.claim import Claim
 from histborrow.report import document, drawing, pdf
 from studies import BINARY, binary_files, csv_text, workflow_in_process, write_study
@@ -226,9 +227,7 @@ def test_a_primary_analysis_chosen_after_the_results_is_post_hoc_even_without_a_
     done("amend", "--reason", "It looks better.")
     done("lock")
     done("run")
-    assert "Analysis Power prior, weight 1 [made primary post hoc]" in report()[1].replace(
-        "Complete pooling", "Power prior, weight 1"
-    )
+    assert "Analysis Power prior, weight 1 [made primary post hoc]" in report()[1]
     assert "The primary analysis is not the one that was frozen" in report()[1]
 
 
@@ -377,6 +376,14 @@ def test_check_lists_every_problem_and_no_outcome():
         assert problem in message
     assert "23" not in message
     assert not Path("records").exists()
+
+
+@pytest.mark.parametrize("example", examples())
+def test_each_example_can_be_checked_and_frozen(example, tmp_path):
+    new = tmp_path / "new"
+    done("init", "--example", example, study=new)
+    assert "No problems found" in done("check", study=new)
+    assert done("freeze", study=new).startswith("The plan is frozen")
 
 
 def test_init_overwrites_nothing(tmp_path):

@@ -35,8 +35,9 @@ def published(plan: BasePlan) -> Json:
 
 def trial_groups(data: object) -> dict[str, Json]:
     """The trial's arms or doses by name, wherever a family's data hold them."""
-    if isinstance(data, dict) and "n" in data and ("label" in data or "dose" in data):
-        return {f"Dose {data['dose']}" if "dose" in data else data["label"]: data}
+    if isinstance(data, dict) and "n" in data and "label" in data:
+        noun = "Dose " if "cells" in data else "Arm " * data["label"][0].isdigit()
+        return {noun + data["label"]: data}
     if isinstance(data, dict):
         data = [part for key, part in data.items() if key not in _NOT_THE_TRIAL]
     parts = data if isinstance(data, list) else []

@@ -1,5 +1,6 @@
 """Every problem of a study that can be found without fitting it."""
 
+import contextlib
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -16,7 +17,7 @@ from histborrow.pipeline.run import Run
 from histborrow.plan.common import BasePlan
 from histborrow.plan.load import MOST_BYTES, parse_yaml, validate_plan
 from histborrow.plan.refusal import refusal
-from histborrow.plan.sources import Reading, Source
+from histborrow.plan.sources import Reading
 from histborrow.wording import counted
 
 
@@ -36,10 +37,11 @@ def check_study(path: Path) -> str:
     if reading is None:
         problems.append("The data can be checked once the keys that describe them are right.")
         raise HistborrowError("\n".join(problems))
-    before = len(problems)
-    for part in _parts(reading):
-        attempt(_read, reading, part)
-    data: Json = attempt(_read, reading, reading.sources) if len(problems) == before else {}
+    data: Json = attempt(_read, reading)
+    for part in [] if data else _parts(reading):
+        # A family may be unable to summarize a part alone, but by then its rows have been checked.
+        with contextlib.suppress(ValueError):
+            attempt(_read, part)
     if plan and data and (found := list(family_of(document).data_problems(plan, data))):
         problems.append(str(refusal(name, found)))
     if plan:
@@ -71,21 +73,21 @@ def _salvaged_reading(document: Json) -> Reading | None:
         return None
 
 
-def _parts(reading: Reading) -> Iterator[list[tuple[str, Source]]]:
+def _parts(reading: Reading) -> Iterator[Reading]:
     """Each historical source alone, so that one bad file hides no other. Arms need each other."""
-    yield from ([entry] for entry in reading.sources if entry[0] == "historical")
-    if current := [entry for entry in reading.sources if entry[0] == "current"]:
-        yield current
+    parts = [[entry] for entry in reading.sources if entry[0] == "historical"]
+    parts.append([entry for entry in reading.sources if entry[0] == "current"])
+    for sources in filter(None, parts):
+        yield reading.model_copy(update={"sources": sources, "adjustments": {}})
 
 
-def _read(reading: Reading, sources: list[tuple[str, Source]]) -> Json:
-    hashes = data_sha256(path for _, source in sources for path in source.paths)
+def _read(reading: Reading) -> Json:
+    hashes = data_sha256(path for _, source in reading.sources for path in source.paths)
     try:
-        part = reading.model_copy(update={"sources": sources})
-        return harmonized(part.model_dump(mode="json"), hashes)
+        return harmonized(reading.model_dump(mode="json"), hashes)
     except DataError as problem:
-        blinded = any(role == "current" for role, _ in sources)
+        blinded = tuple(source.path for role, source in reading.sources if role == "current")
+        if not str(problem).startswith(blinded):
+            raise
         # "events (14) is above n (12)" would show an arm's outcome.
-        raise (
-            DataError(re.sub(r" \([-\d.,e]+\)", "", str(problem))) if blinded else problem
-        ) from None
+        raise DataError(re.sub(r" \([-\d.,e]+\)", "", str(problem))) from None
