@@ -1,6 +1,8 @@
 """How a thing is timed, and how a timing is reported."""
 
+import multiprocessing
 import os
+import resource
 import statistics
 import subprocess
 import time
@@ -79,3 +81,22 @@ def command(arguments: list, cwd=None) -> tuple[float, float]:
     if status:
         raise RuntimeError(output.decode())
     return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def in_own_process(work: Callable[[], object]) -> tuple[float, float]:
+    """The seconds that one call takes in a forked process, and that process's peak megabytes."""
+    context = multiprocessing.get_context("fork")
+    results = context.SimpleQueue()
+
+    def measure() -> None:
+        start = time.perf_counter()
+        work()
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        results.put((time.perf_counter() - start, peak))
+
+    process = context.Process(target=measure)
+    process.start()
+    process.join()
+    if process.exitcode:
+        raise RuntimeError("the timed work failed")
+    return results.get()

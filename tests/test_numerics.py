@@ -90,3 +90,13 @@ def test_a_blurred_student_kernel_against_a_dense_sum(n, distance, width):
     expected = terms.max() + np.log(np.trapezoid(np.exp(terms - terms.max()), x))
     found = log_student_blur(np.array([n / 2]), np.array([distance]), np.array([width]))
     assert found[0] == pytest.approx(expected, abs=1e-6)  # the dense sum's own accuracy
+
+
+@pytest.mark.parametrize("mean", [10, 150, 1500, 1e5])
+def test_a_convolution_finds_its_peak_at_the_foot_of_a_wall(mean):
+    """exp(-exp(u)), a Poisson likelihood with no events, seen from far up its steep side."""
+    wall = Bump(lambda _, u: -np.exp(np.minimum(u, 300)), np.zeros(1), np.ones(1))
+    u, step = np.linspace(-10, 20, 600_001, retstep=True)
+    expected = special.logsumexp(-np.exp(u) + stats.norm.logpdf(u, mean), b=step)
+    found = log_convolution(wall, ONE, np.array([float(mean)]), np.ones(1))
+    assert found[0] == pytest.approx(expected, abs=1e-5)

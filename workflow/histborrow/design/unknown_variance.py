@@ -4,12 +4,14 @@ Without looks, the exact sums are averaged over the SDs that the arms could show
 at several times together, and are simulated.
 """
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 
 import numpy as np
 import scipy
+from numpy.polynomial.chebyshev import chebpts1
 
 from histborrow.design.boundary import Plane
 from histborrow.design.evaluator import Averaged, Columns, Evaluator
@@ -22,7 +24,7 @@ from histborrow.numerics.arrays import Array, vector
 from histborrow.numerics.rules import gauss_rule
 from histborrow.plan.decision import Decision
 
-_TABLE_SDS = 7  # of each arm, between which the final boundary is interpolated
+_TABLE_SDS = 13  # of each arm, between which the final boundary is interpolated linearly
 _FUTURES = 512  # for each simulated look
 
 
@@ -35,16 +37,18 @@ def _sample_sds(n: int | None, sd: float) -> tuple[Array, Array]:
     return sd * np.sqrt(chi_squared / (n - 1)), np.exp(-(probits**2) / 2)
 
 
+def _nodes(n: int | None) -> int:
+    """How many SDs of an arm give a probability to about four decimals."""
+    return 1 if n is None else 3 if n >= 20 else 3 + 2 * math.ceil(10 / n)
+
+
 def averaged_over_sds(experiment: Experiment, spans: Spans, decision: Decision | None) -> Evaluator:
     """The design without its looks."""
     design = experiment.design
     fixed = replace(experiment, design=design.model_copy(update={"looks": []}))
     assert design.sd is not None
     rules = [
-        zip(
-            *gauss_rule(*_sample_sds(n, design.sd), 3 + 4 * int(np.ceil(10 / (n or 1))) // 2),
-            strict=True,
-        )
+        zip(*gauss_rule(*_sample_sds(n, design.sd), _nodes(n)), strict=True)
         for n in (design.n.control, design.n.treatment)
     ]
     pairs = list(product(*rules))
@@ -100,18 +104,31 @@ class FinalBoundaries:
     ) -> None:
         self._experiment, self._decision = experiment, decision
         sizes = experiment.design.n.control, experiment.design.n.treatment
-        self._sds = [
-            np.quantile(_sample_sds(n, sd)[0], np.linspace(0.12, 0.95, _TABLE_SDS if n else 1))
+        ends = [
+            np.quantile(_sample_sds(n, sd)[0], [0.12, 0.95])
             for n, sd in zip(sizes, sds, strict=True)
         ]
-        self._planes = [Plane(experiment.seeing(*pair), spans) for pair in product(*self._sds)]
+        self._sds = [np.unique(np.linspace(*pair, num=_TABLE_SDS)) for pair in ends]
+        # The boundary is smooth in each SD, so a polynomial through a few fills the table.
+        nodes = [
+            pair.mean() + np.ptp(pair) / 2 * chebpts1(_nodes(n) + 1 if n else 1)
+            for n, pair in zip(sizes, ends, strict=True)
+        ]
+        self._fills = [
+            np.polyval(
+                np.polyfit(few / few[0], np.eye(len(few)), len(few) - 1), many[:, None] / few[0]
+            )
+            for few, many in zip(nodes, self._sds, strict=True)
+        ]
+        self._planes = [Plane(experiment.seeing(*pair), spans) for pair in product(*nodes)]
 
     @cached_property
     def _tables(self) -> Array:
-        tables = [
-            plane.boundaries(self._decision.success, self._decision.no_go) for plane in self._planes
-        ]
-        return np.moveaxis(np.array(tables), 1, 0).reshape(len(tables[0]), *map(len, self._sds), -1)
+        """By rule, the control's SD, the treatment's SD and the control's mean."""
+        rule, (first, second) = self._decision, self._fills
+        found = np.array([plane.boundaries(rule.success, rule.no_go) for plane in self._planes])
+        found = found.reshape(first.shape[1], second.shape[1], *found.shape[1:])
+        return np.asarray(np.einsum("ai,bj,ijrm->rabm", first, second, found, optimize=True))
 
     def passes(self, control: Sample | None, treatment: Sample, rule: int = 0) -> Array:
         """Whether each trial is on the favourable side of the boundary: 0 success, 1 no-go."""

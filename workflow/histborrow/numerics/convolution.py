@@ -27,6 +27,8 @@ _AGREEMENT = 10.0  # tolerances; the finer of two rules is better than their gap
 _STRETCH, _FURTHEST = 8.0, 40.0  # the adaptive rule is linear to this many widths, then geometric
 _NEWTON_STEPS = 8
 _PEAK_MARGIN = 10.0  # log units by which a peak may rise above the place where it is looked for
+_BLIND = -1e13  # below this, rounding hides the slope
+_ZOOM, _MOST_ZOOMS = np.linspace(-1, 1, 9), 30
 _STENCIL = np.array([-1.0, 0.0, 1.0])
 _ADAPTIVE_BATCH = 2000
 
@@ -106,7 +108,7 @@ class _Integrand:
 
     def _climb(self) -> None:
         """Newton's method. The peak need only be close: the rules check themselves."""
-        active, start = np.arange(len(self.x)), (self.peak.copy(), self.width.copy())
+        active = np.arange(len(self.x))
         for attempt in range(_NEWTON_STEPS):
             width = self.width[active]
             below, at, above = in_blocks(self, active, outer(width, _STENCIL)).T
@@ -116,11 +118,26 @@ class _Integrand:
             step = np.clip((above - below) / (2 * bend), -longest, longest)
             self.peak[active] += step * width
             self.width[active] = width / np.sqrt(bend)
-            active = active[(step**2 * bend > 0.25) | (np.abs(np.log(bend)) > 0.5)]
+            active = active[(step**2 * bend > 0.25) | (np.abs(np.log(bend)) > 0.5) | (at < _BLIND)]
             if not len(active):
                 return
-        # On a wall as steep as exp(-exp(u)) it only crawls. The adaptive rule walks up by itself.
-        self.peak[active], self.width[active] = (values[active] for values in start)
+        self._zoom(active)
+
+    def _zoom(self, active: Array) -> None:
+        """On a wall as steep as exp(-exp(u)) Newton only crawls, so the peak is closed in on."""
+        centre, x = self.bump.centre[self.rows[active]], self.x[active]
+        self.peak[active] = (centre + x) / 2
+        radius = np.abs(centre - x) / 2 + 60 * self.bump.scale[self.rows[active]]
+        for _ in range(_MOST_ZOOMS):
+            heights = in_blocks(self, active, outer(radius, _ZOOM))
+            best, lines = heights.argmax(axis=1).clip(1, len(_ZOOM) - 2), np.arange(len(active))
+            self.peak[active] += radius * _ZOOM[best]
+            radius = radius * (_ZOOM[1] - _ZOOM[0])
+            self.width[active] = np.minimum(radius, self.sd[active])
+            bend = 2 * heights[lines, best] - heights[lines, best - 1] - heights[lines, best + 1]
+            active, radius = active[np.abs(bend) > 2], radius[np.abs(bend) > 2]
+            if not len(active):
+                return
 
 
 @cache

@@ -1,0 +1,78 @@
+"""Whole fits of one-parameter endpoints by the library, at the usual size and ten times it."""
+
+import numpy as np
+from validation.calibration import conjugate
+from validation.studies import KINDS, Study, draw_group, plan_of
+
+from benchmarks.timing import Measurement, in_own_process
+from histborrow.analysis.scenario import fit_scenario
+
+ABOUT_TEN = 12
+METHODS = {
+    "none": {},
+    "mixture": {},
+    "power": {"weight": 0.3},
+    "normalized_power": {"weight": {"beta": [1, 1]}},
+    "commensurate": {"tau": {"half_normal": 0.5}},
+    "map": {"tau": {"half_normal": 0.5}, "mean": {"normal": [0, 2]}},
+}
+
+
+def design_of(kind, patients, truths):
+    if kind == "contrast":
+        return {"se": (40 * patients) ** -0.5, "effect": np.linspace(0, 0.5, 6 * truths).tolist()}
+    centre = 0.4 if kind == "binary" else 0.6 if kind in KINDS[3:5] else -0.5
+    extra = {"unknown variance": {"sd": 1}, "poisson": {"exposure": 1}}
+    extra["negative binomial"] = {"exposure": 1, "dispersion": 0.7}
+    return extra.get(kind, {}) | {
+        "n": {"control": 40 * patients, "treatment": 80 * patients},
+        "control": (centre + np.linspace(-0.15, 0.15, 3 * truths)).tolist(),
+        "effect": [0, 0.2],
+    }
+
+
+def study_of(kind, method, stage="final", studies=1, patients=1, truths=1):
+    """The last three multiply the usual numbers. Every scenario that borrows is robust."""
+    rng, prior = np.random.default_rng(3), conjugate(kind, 1)
+    scenario = {"method": method} | METHODS[method]
+    if method == "mixture":
+        scenario["components"] = [{"weight": 0.5} | conjugate(kind, size) for size in (5, 30)]
+    if method != "none":
+        scenario["robust"] = {"vague_weight": 0.2, "prior": prior}
+    sizes = patients * rng.integers(30, 150, 8 * studies)
+    history = [draw_group(rng, kind, rng.normal(-0.5, 0.2), int(n)) for n in sizes]
+    control, treatment = (draw_group(rng, kind, t, n * patients) for t, n in ((-0.5, 20), (0, 40)))
+    plan = plan_of(kind, scenario, prior) | {"stage": stage}
+    if stage != "final":
+        design = design_of(kind, patients, truths)
+        unasked = ("control", "effect") if stage == "interim" else ()
+        plan["design"] = {key: value for key, value in design.items() if key not in unasked}
+    return Study(plan, history, control, None if kind == "contrast" else treatment)
+
+
+def fits(kind, methods, stage, **size):
+    loaded = [study_of(kind, method, stage, **size).loaded() for method in methods]
+    return in_own_process(lambda: [fit_scenario(*one) for one in loaded])
+
+
+def compared(name, kind, methods, stage, dimensions):
+    usual, _ = fits(kind, methods, stage)
+    for dimension in dimensions:
+        seconds, megabytes = fits(kind, methods, stage, **{dimension: 10})
+        label = f"{kind.capitalize()}, {name}, 10 × {dimension}"
+        yield Measurement(
+            label, seconds, "usual size", usual, most_ratio=ABOUT_TEN, megabytes=megabytes
+        )
+
+
+def measurements():
+    fit_scenario(*study_of("binary", "map", "design").loaded())  # pays for the imports
+    for kind in KINDS:
+        for method in list(METHODS)[2:]:
+            yield from compared(method.replace("_", " "), kind, [method], "final", ["studies"])
+        yield from compared("all methods, final", kind, METHODS, "final", ["patients"])
+        yield from compared("all methods, interim", kind, METHODS, "interim", ["patients"])
+        yield from compared("all methods, design", kind, METHODS, "design", ["patients", "truths"])
+    seconds, megabytes = fits("binary", ["map"], "design", patients=25)
+    name = "Binary design of 2,000:1,000, robust MAP"
+    yield Measurement(name, seconds, most_seconds=10, megabytes=megabytes, most_megabytes=1000)
