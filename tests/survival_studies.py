@@ -3,7 +3,7 @@
 import json
 
 import numpy as np
-from scipy import integrate, special, stats
+from scipy import special, stats
 
 from histborrow.families import survival as family
 from histborrow.plan.fields import NUMBERS_ONLY
@@ -48,6 +48,22 @@ def patients(rng, n, multiple=1.0, follow=(1, 3), **model):
     """Times and events, with uniform censoring."""
     time, limit = event_times(rng, n, multiple, **model), rng.uniform(*follow, n)
     return np.minimum(time, limit), (time <= limit).astype(int)
+
+
+def plain_trial(rng, design, control, effect):
+    """The times and events of both arms, when a trial of this design ends."""
+    sizes = design["n"]["control"], design["n"]["treatment"]
+    treated = np.arange(sum(sizes)) >= sizes[0]
+    entry = rng.uniform(0, design["accrual"], len(treated))
+    time = event_times(rng, len(treated), control * effect**treated, design["hazards"])
+    lost = rng.exponential(size=len(treated)) / max(design["dropout"], 1e-12)
+    if design["events"]:
+        end = np.sort(np.where(time < lost, entry + time, np.inf))[design["events"] - 1]
+    else:
+        end = design["accrual"] + design["follow_up"]
+    event = ((time < lost) & (entry + time <= end)).astype(int)
+    time = np.minimum.reduce([time, lost, end - entry])
+    return [(time[arm & (entry < end)], event[arm & (entry < end)]) for arm in (~treated, treated)]
 
 
 def rows(key, groups):
@@ -180,7 +196,3 @@ def _drifting(scenario, studies, pooled, arms, beta):
 def _gaps(tau, sd):
     gaps = np.linspace(-1, 1, 41) * min(6 * np.hypot(tau, sd), 2.2)
     return gaps, np.full(len(gaps), np.log(gaps[1] - gaps[0]))
-
-
-def area_under(survival, horizon, cuts=CUTS):
-    return integrate.quad(survival, 0, horizon, points=[c for c in cuts if c < horizon])[0]
