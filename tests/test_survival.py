@@ -1,10 +1,13 @@
 """Survival posteriors, against closed forms and a slow integration."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy import integrate, optimize, special, stats
+
+from histborrow.survival.borrowing import Borrowing, learned
+from histborrow.survival.counts import CONTROL
+from histborrow.survival.headline import settled_effect
+from histborrow.survival.summaries import restricted_mean
 from survival_studies import (
     COMMENSURATE,
     CUTS,
@@ -21,11 +24,6 @@ from survival_studies import (
     totals,
     usual,
 )
-
-from histborrow.survival.borrowing import Borrowing, learned
-from histborrow.survival.counts import CONTROL
-from histborrow.survival.headline import settled_effect
-from histborrow.survival.summaries import restricted_mean
 
 DATA = usual()
 POOLED = [sum(totals(study)[i] for study in DATA[0]) for i in (0, 1)]
@@ -79,7 +77,9 @@ def test_a_tiny_tau_pools(method):
 
 def test_weights_by_study_and_chosen_studies_agree():
     by_study = probability({"method": "power", "weight": {"S1": 0, "S2": 0.4}})
-    assert by_study == pytest.approx(probability({"method": "power", "weight": 0.4, "studies": "S2"}))
+    assert by_study == pytest.approx(
+        probability({"method": "power", "weight": 0.4, "studies": "S2"})
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -115,15 +115,22 @@ def test_a_learned_weight_and_tau_agree_with_direct_integration():
     control, zero = [totals(DATA[1])], [np.zeros(())]
 
     def by_weight(w):
-        return w * np.exp(log_marginal(0.1 + w * POOLED[0], 0.1 + w * POOLED[1], control, zero) + 40)
+        return w * np.exp(
+            log_marginal(0.1 + w * POOLED[0], 0.1 + w * POOLED[1], control, zero) + 40
+        )
 
     def by_tau(tau):
         z = np.linspace(-7, 7, 401)
         fit = log_marginal(0.1 + POOLED[0], 0.1 + POOLED[1], control, [tau * z])
         return stats.halfnorm.pdf(tau, scale=0.25) * np.exp(fit + 40) @ stats.norm.pdf(z)
 
-    for name, scenario, density, top in (("weight", LEARNED, by_weight, 1), ("tau", COMMENSURATE, by_tau, 2)):
-        found = learned(study_of(CONTROL_ONLY | {"scenarios": {"main": scenario}}, files(*DATA[:2], None)))
+    for name, scenario, density, top in (
+        ("weight", LEARNED, by_weight, 1),
+        ("tau", COMMENSURATE, by_tau, 2),
+    ):
+        found = learned(
+            study_of(CONTROL_ONLY | {"scenarios": {"main": scenario}}, files(*DATA[:2], None))
+        )
         total = integrate.quad(density, 0, top)[0]
         mean = integrate.quad(lambda x, f=density: x * f(x), 0, top)[0] / total
         below = integrate.quad(density, 0, found[name]["median"])[0] / total
@@ -140,7 +147,9 @@ def test_tau_has_no_mean_under_a_half_cauchy_prior_until_the_trial_is_seen():
 def test_the_conjugate_exponential_model_has_closed_summaries():
     endpoint = PLAN["endpoint"] | {"cutpoints": [], "landmarks": [1], "restricted_to": 2}
     queries = [{"of": "control", "above": 0.55}]
-    found = fitted(CONTROL_ONLY | {"endpoint": endpoint, "queries": queries}, files(*DATA[:2], None))
+    found = fitted(
+        CONTROL_ONLY | {"endpoint": endpoint, "queries": queries}, files(*DATA[:2], None)
+    )
     (events,), (exposure,) = totals(DATA[1], [])
     shape, rate = (0.1 + 0.5 * total.sum() for total in POOLED)
     hazard = stats.gamma(shape + events, scale=1 / (rate + exposure))
@@ -151,19 +160,25 @@ def test_the_conjugate_exponential_model_has_closed_summaries():
         (found["median"]["control"], np.log(2) / ends),
         (found["restricted_mean"]["control"], -np.expm1(-2 * ends) / ends),
     ):
-        assert [summary[key] for key in ("median", "lower", "upper")] == pytest.approx(exact, rel=3e-4)
+        assert [summary[key] for key in ("median", "lower", "upper")] == pytest.approx(
+            exact, rel=3e-4
+        )
     assert found["queries"] == pytest.approx([hazard.cdf(-np.log(0.55))], abs=1e-3)
     predictive = stats.nbinom(shape, rate / (rate + exposure))
     tail = 2 * min(predictive.cdf(events), predictive.sf(events - 1))
     assert found["conflict"]["p"] == pytest.approx(min(tail, 1), abs=5e-4)
-    assert [found["conflict"][key] for key in ("lower", "upper")] == list(predictive.ppf([0.025, 0.975]))
+    assert [found["conflict"][key] for key in ("lower", "upper")] == list(
+        predictive.ppf([0.025, 0.975])
+    )
     sizes = [found["ess"][key] for key in ("nominal", "moment", "elir", "morita", "borrowed")]
     assert sizes == pytest.approx([shape - 0.1, shape, shape, shape, shape - 0.1], rel=1e-5)
     assert found["ess_in_patients"]["nominal"] == pytest.approx(80)
 
 
 def test_a_fixed_drift_adds_its_variance_to_the_moment_size():
-    study = study_of(changed({"method": "commensurate", "tau": 0.3}, {"cutpoints": []}), files(*DATA))
+    study = study_of(
+        changed({"method": "commensurate", "tau": 0.3}, {"cutpoints": []}), files(*DATA)
+    )
     size = Borrowing(study).sizes()["ess"]["moment"]
     variance = special.polygamma(1, 0.1 + POOLED[0].sum()) + 0.3**2
     assert special.polygamma(1, size) == pytest.approx(variance)
@@ -178,7 +193,9 @@ def test_the_restricted_mean_is_the_area_under_the_curve():
         return np.exp(-hazards @ totals(([t], [0]))[1])
 
     for horizon in (0.3, 1.5, 4):
-        area = integrate.quad(survival, 0, horizon, points=[c for c in CUTS if c < horizon] or None)[0]
+        area = integrate.quad(
+            survival, 0, horizon, points=[c for c in CUTS if c < horizon] or None
+        )[0]
         assert restricted_mean(hazards, CUTS, horizon) == pytest.approx(area)
 
 
@@ -195,7 +212,9 @@ def test_tipping_points_left_out_studies_and_other_cutpoints():
     alone, pooled = (slow_probability({"method": "power", "weight": w}, *data) for w in (0, 1))
     rule["success"][0]["probability"] = threshold = (alone + pooled) / 2
     found = fitted(changed(decision=rule), files(*data))
-    tip = optimize.brentq(lambda w: slow_probability({"method": "power", "weight": w}, *data) - threshold, 0, 1)
+    tip = optimize.brentq(
+        lambda w: slow_probability({"method": "power", "weight": w}, *data) - threshold, 0, 1
+    )
     assert found["tipping_parameter"] == "weight"
     assert found["tipping_points"] == pytest.approx([tip], rel=1e-4)
     half = PLAN["scenarios"]["main"]
@@ -220,4 +239,16 @@ def test_a_single_arm_is_compared_with_the_history():
     data, arms = (DATA[0], None, DATA[2]), {"control": None, "treatment": "Active"}
     study = study_of(changed(COMMENSURATE, arms=arms), files(*data))
     expected = slow_probability(COMMENSURATE, *data, span=5)
-    assert replace(study).posterior.ratio.below(1.0)[0] == pytest.approx(expected, abs=2e-6)
+    assert study.posterior.ratio.below(1.0)[0] == pytest.approx(expected, abs=2e-6)
+
+
+def test_no_event_anywhere_leaves_the_hazard_ratio_near_its_prior():
+    """The likelihood then spans thousands of log units over the population's level."""
+    groups = [
+        (np.full(n, time), np.zeros(n, int)) for n, time in ((40, 0.25), (20, 0.45), (30, 0.7))
+    ]
+    for tau in (0.01, 0.5):
+        scenario, data = {"method": "map", "tau": tau} | VAGUE, ([groups[0]], *groups[1:])
+        found = probability(scenario, data, endpoint={"cutpoints": []})
+        pooled = slow_probability({"method": "power", "weight": 1}, *data, [], span=12)
+        assert found == pytest.approx(pooled, abs=0.005)

@@ -5,6 +5,11 @@ import json
 import numpy as np
 import pytest
 from scipy import stats
+
+from histborrow.errors import DataError, PlanError
+from histborrow.survival.data import SurvivalData
+from histborrow.survival.description import described
+from histborrow.survival.kaplan_meier import hazard_ratio_trend, kaplan_meier
 from survival_studies import (
     COMMENSURATE,
     CUTS,
@@ -20,11 +25,6 @@ from survival_studies import (
     totals,
     usual,
 )
-
-from histborrow.errors import DataError, PlanError
-from histborrow.survival.data import SurvivalData
-from histborrow.survival.description import described
-from histborrow.survival.kaplan_meier import hazard_ratio_trend, kaplan_meier
 
 DATA = usual(studies=1)
 FILES = files(*DATA)
@@ -51,11 +51,15 @@ def test_zero_times_and_ties_belong_to_the_interval_that_ends_there():
 
 
 def test_censored_is_the_opposite_of_event():
-    assert history("study,time,censored\nA,1,0\nA,2,1\n") == history("study,time,event\nA,1,1\nA,2,0\n")
+    assert history("study,time,censored\nA,1,0\nA,2,1\n") == history(
+        "study,time,event\nA,1,1\nA,2,0\n"
+    )
 
 
 def test_a_tie_on_a_cutpoint_survives_conversion():
-    plan = changed(endpoint={"time_unit": "years", "cutpoints": [0.1, 0.7]}, data=source(time_unit="months"))
+    plan = changed(
+        endpoint={"time_unit": "years", "cutpoints": [0.1, 0.7]}, data=source(time_unit="months")
+    )
     found = history("study,time,event\nA,1.2,1\nA,8.4,1\nA,12,0\n", plan)["intervals"][0]
     assert found["events"] == [1, 1, 0]
     assert found["exposure"] == pytest.approx([0.3, 1.2, 0.3])
@@ -72,7 +76,9 @@ def test_finer_periods_in_any_order_and_unit_give_the_patients_totals():
     plan = changed(endpoint={"time_unit": "years"}, data=source(time_unit="months"))
     found = history(PERIODS + "\n".join(lines[::-1]), plan)
     assert found["n"] == 80
-    assert np.array(list(found["intervals"][0].values())) == pytest.approx(np.array(totals(DATA[0][0])))
+    assert np.array(list(found["intervals"][0].values())) == pytest.approx(
+        np.array(totals(DATA[0][0]))
+    )
 
 
 def test_one_row_serves_the_exponential_model_and_rules_out_other_cutpoints():
@@ -91,15 +97,22 @@ def test_one_row_serves_the_exponential_model_and_rules_out_other_cutpoints():
         ("study,time,event,censored\nA,1,1,0\n", "Say which to read"),
         ("study,time,event\nA,0,1\n", "no time at risk"),
         ("study,time,event\nA,1,\nA,2,1\n", "no rule for missing outcomes"),
-        ("study,time,event,ongoing\nA,1,1,1\n", "row 2: a patient with an event is not ongoing"),
+        (
+            "study,time,event,ongoing\nA,1,1,1\n",
+            "row 2: in 'A', a patient with an event is not ongoing",
+        ),
         ("study,n,events,exposure\nA,9,2,8\n", r"cutpoints \(0.5, 1.5\) inside it"),
         (PERIODS + "A,0,1,9,2,8\n", r"row 2: .*cutpoints \(0.5, 1.5\) inside it"),
+        (PERIODS + "A,0,0.5,90,2,4\nA,0.5,1,80,2,30\n", "row 2: .*who outlast this period"),
         (PERIODS + "A,0.5,1,9,2,3\n", "must start at 0"),
         (PERIODS + "A,0,0.25,9,2,2\nA,0.5,1,7,2,3\n", "row 2: .*gap or the overlap"),
         (PERIODS + "A,0,0.5,9,2,4\nA,0,0.5,9,2,4\n", "given twice"),
         (PERIODS + "A,0,0.5,9,2,40\n", "more than n patients could have"),
-        (PERIODS + "A,0,0.5,9,6,3\nA,0.5,1,9,6,1\n", "row 3: there are more events than patients"),
-        (PERIODS + "A,0,0.5,9,2,3\nA,0.5,1,7,1,0\n", "row 3: there are events but no exposure"),
+        (
+            PERIODS + "A,0,0.5,9,6,3\nA,0.5,1,9,6,1\n",
+            "row 3: .*there are more events than patients",
+        ),
+        (PERIODS + "A,0,0.5,9,2,4\nA,0.5,1,7,1,0\n", "row 3: .*there are events but no exposure"),
     ],
 )
 def test_bad_rows_are_refused(text, message):
@@ -107,7 +120,14 @@ def test_bad_rows_are_refused(text, message):
         history(text)
 
 
-DESIGN = {"n": {"control": 40, "treatment": 80}, "control": 1, "effect": 1, "hazards": 0.5, "accrual": 1, "events": 60}
+DESIGN = {
+    "n": {"control": 40, "treatment": 80},
+    "control": 1,
+    "effect": 1,
+    "hazards": 0.5,
+    "accrual": 1,
+    "events": 60,
+}
 
 
 @pytest.mark.parametrize(
@@ -120,10 +140,16 @@ DESIGN = {"n": {"control": 40, "treatment": 80}, "control": 1, "effect": 1, "haz
         (changed(data=source(time_unit="days")), "no endpoint.time_unit"),
         (changed(priors={"control": {"gamma": [1, 1]}}), "priors.effect: This key is required"),
         (changed(priors=PLAN["priors"] | {"treatment": {"gamma": [1, 1]}}), "Give it as `effect`"),
-        (changed(priors=PLAN["priors"] | {"control": {"beta": [1, 1]}}), "a gamma prior, not a beta"),
+        (
+            changed(priors=PLAN["priors"] | {"control": {"beta": [1, 1]}}),
+            "a gamma prior, not a beta",
+        ),
         (changed(MAP | {"mean": {"normal": [0, 2]}}), "main.mean: Unknown key"),
         (changed({"method": "power", "weight": 1} | VAGUE), "only `commensurate` and `map`"),
-        (changed(MAP | {"robust": {"vague_weight": 0.1, "prior": {"gamma": [1, 1]}}}), "a normal prior"),
+        (
+            changed(MAP | {"robust": {"vague_weight": 0.1, "prior": {"gamma": [1, 1]}}}),
+            "a normal prior",
+        ),
         (changed({"method": "mixture"}), "'mixture' is not known"),
         (changed(decision=PLAN["decision"] | {"effect": "ratio"}), "use: hazard_ratio"),
         (changed(queries=[{"of": "control", "above": 40}]), "Write 10% as 0.1"),
@@ -149,7 +175,7 @@ def test_kaplan_meier_agrees_with_scipy_and_stops_at_five_patients():
     theirs = stats.ecdf(stats.CensoredData.right_censored(time, event == 0)).sf
     shown = grid[[(time >= t).sum() >= 5 for t in grid]]
     assert curve.survival == pytest.approx(theirs.evaluate(shown))
-    assert curve.at_risk == [(time >= t).sum() for t in shown]
+    assert curve.at_risk == [(time >= t).sum() for t in shown[::20]]
 
 
 def test_results_hold_no_patients_time_and_do_not_grow_with_the_patients():
@@ -179,7 +205,9 @@ def test_hazard_ratios_by_interval_are_conditional_binomial_ones():
     (d0, e0), (d1, e1) = totals(DATA[1]), totals(DATA[2])
     limits = np.array(stats.binomtest(int(d1[0]), int(d0[0] + d1[0])).proportion_ci())
     expected = [d1[0] / d0[0], *(limits / (1 - limits))]
-    assert list(found["intervals"][0].values()) == pytest.approx(np.multiply(expected, e0[0] / e1[0]))
+    assert list(found["intervals"][0].values()) == pytest.approx(
+        np.multiply(expected, e0[0] / e1[0])
+    )
 
     def deviance(ratio):
         share = ratio * e1 / (e0 + ratio * e1)
@@ -219,7 +247,10 @@ def test_weighting_removes_a_planted_confounding_and_claims_no_more_than_its_siz
     def rows(label, n, ill_share):
         ill = rng.random(n) < ill_share
         time, event = patients(rng, n, np.where(ill, 3.0, 1.0))
-        return [f"{label},{t},{e},{'ill' if i else 'well'}" for t, e, i in zip(time, event, ill, strict=True)]
+        return [
+            f"{label},{t},{e},{'ill' if i else 'well'}"
+            for t, e, i in zip(time, event, ill, strict=True)
+        ]
 
     data = {
         HISTORY: "\n".join(["study,time,event,state", *rows("A", 3000, 0.7)]),

@@ -1,11 +1,23 @@
 """Simulated survival trials, against plain ones, and the reports of each stage."""
 
-from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pytest
+from bs4 import BeautifulSoup
 from scipy import stats
-from studies import rendered, write_study
+
+import studies
+from histborrow.errors import PlanError
+from histborrow.pipeline import jobs
+from histborrow.report.document import report_html
+from histborrow.survival import course
+from histborrow.survival.borrowing import Borrowing
+from histborrow.survival.counts import Counts
+from histborrow.survival.interim import completed, interim
+from histborrow.survival.operating import operating_characteristics
+from histborrow.survival.quick import Quick
+from histborrow.survival.trials import Trials
 from survival_studies import (
     COMMENSURATE,
     CUTS,
@@ -22,15 +34,6 @@ from survival_studies import (
     totals,
     usual,
 )
-
-from histborrow.errors import PlanError
-from histborrow.survival import course
-from histborrow.survival.borrowing import Borrowing
-from histborrow.survival.counts import Counts
-from histborrow.survival.interim import completed, interim
-from histborrow.survival.operating import operating_characteristics
-from histborrow.survival.quick import Quick
-from histborrow.survival.trials import Trials
 
 DATA = usual()
 DESIGN = {
@@ -72,13 +75,17 @@ def test_the_quick_posterior_is_close_to_the_exact_one(scenario, error):
         study = study_of(changed(scenario), files(DATA[0], *arms))
         quick = Quick(Borrowing(study).gammas(70), study.trial[None], study.effect)
         for margin in (0.5, 0.7, 1.0):
-            assert quick.below(margin) == pytest.approx(study.posterior.ratio.below(margin), abs=error)
+            assert quick.below(margin) == pytest.approx(
+                study.posterior.ratio.below(margin), abs=error
+            )
 
 
 @pytest.mark.parametrize("end", [{}, {"events": None, "follow_up": 1.0}])
 def test_simulated_and_expected_courses_agree_with_plain_trials(end):
     study, rng = designed(**end), np.random.default_rng(1)
-    plain = np.array([[totals(arm) for arm in plain_trial(rng, DESIGN | end, 1.2, 0.6)] for _ in range(600)])
+    plain = np.array(
+        [[totals(arm) for arm in plain_trial(rng, DESIGN | end, 1.2, 0.6)] for _ in range(600)]
+    )
     (ours,) = trials_of(study)._finals(1.2, 0.6)
     average = course.expected_trials(study.analysis.design, CUTS, 1.2 * ONE, 0.6 * ONE)[0]
     for i, key in enumerate(("events", "exposure")):
@@ -94,7 +101,10 @@ def test_simulated_and_expected_courses_agree_with_plain_trials(end):
 
 def test_power_agrees_with_trial_by_trial_analysis():
     scenario, rng = PLAN["scenarios"]["main"], np.random.default_rng(2)
-    plain = [slow_probability(scenario, DATA[0], *plain_trial(rng, DESIGN, 1, 0.7)) > 0.975 for _ in range(500)]
+    plain = [
+        slow_probability(scenario, DATA[0], *plain_trial(rng, DESIGN, 1, 0.7)) > 0.975
+        for _ in range(500)
+    ]
     ours = trials_of(designed(simulation={"trials": 4000})).success(ONE, 0.7 * ONE)[0]
     assert ours == pytest.approx(np.mean(plain), abs=4 * np.sqrt(0.25 / 500 + 0.25 / 4000))
 
@@ -102,16 +112,25 @@ def test_power_agrees_with_trial_by_trial_analysis():
 def test_without_borrowing_power_is_schoenfelds_whatever_the_history():
     sizes = {"n": {"control": 150, "treatment": 150}, "events": 200, "simulation": {"trials": 3000}}
     found = [
-        trials_of(designed({"method": "none"}, history, **sizes)).success(np.ones(2), np.array([1, 0.7]))
+        trials_of(designed({"method": "none"}, history, **sizes)).success(
+            np.ones(2), np.array([1, 0.7])
+        )
         for history in (DATA[0], usual(9, studies=1)[0])
     ]
     assert list(found[0]) == list(found[1])
     assert found[0][0] == pytest.approx(0.025, abs=0.01)
-    assert found[0][1] == pytest.approx(stats.norm.cdf(-np.log(0.7) * 200**0.5 / 2 - 1.96), abs=0.03)
+    assert found[0][1] == pytest.approx(
+        stats.norm.cdf(-np.log(0.7) * 200**0.5 / 2 - 1.96), abs=0.03
+    )
 
 
 def test_looks_calibration_design_priors_and_sample_size():
-    target = {"allocation": {"control": 1, "treatment": 2}, "control": 1, "effect": 0.6, "power": 0.8}
+    target = {
+        "allocation": {"control": 1, "treatment": 2},
+        "control": 1,
+        "effect": 0.6,
+        "power": 0.8,
+    }
     asked = {
         "looks": [LOOK],
         "alpha": 0.05,
@@ -157,8 +176,12 @@ def test_completing_a_look_at_the_true_hazards_gives_whole_trials():
         final = completed(study_of(*at_interim(arms, dropout=0)), hazards, rng)
         assert (final.events.sum(axis=(1, 2)) == 70).all()
         ours = ours.joined(Counts(final.events.reshape(-1, 6), final.exposure.reshape(-1, 6)))
-    plain = np.array([[totals(arm) for arm in plain_trial(rng, design, 1, 0.6)] for _ in range(400)])
-    assert ours.exposure.mean(axis=0) == pytest.approx(plain[:, :, 1].mean(axis=0).ravel(), rel=0.12)
+    plain = np.array(
+        [[totals(arm) for arm in plain_trial(rng, design, 1, 0.6)] for _ in range(400)]
+    )
+    assert ours.exposure.mean(axis=0) == pytest.approx(
+        plain[:, :, 1].mean(axis=0).ravel(), rel=0.12
+    )
     assert ours.events.mean(axis=0) == pytest.approx(plain[:, :, 0].mean(axis=0).ravel(), abs=1.2)
 
 
@@ -176,24 +199,34 @@ def test_an_interim_with_every_event_in_is_the_final_analysis():
     arms = plain_trial(np.random.default_rng(4), DESIGN | {"dropout": 0}, 1, 0.3)
     study = study_of(*at_interim(arms, looks=[LOOK]))
     assert slow_probability(PLAN["scenarios"]["main"], DATA[0], *arms) > 0.99
-    found = interim(Borrowing(replace(study)), study.posterior_points(256))
+    found = interim(Borrowing(study), study.posterior_points(256))
     assert (found["predictive_probability"], found["verdict"]) == (1, "stop_efficacy")
     with pytest.raises(PlanError, match="70 events, more than the 60 planned"):
         fitted(*at_interim(arms, events=60))
 
 
 def report(tmp_path, plan, data):
-    results, pages = rendered(write_study(tmp_path, plan, data), tmp_path / "out")
-    return results, " ".join(pages), pages
+    """The results, and the text that the PDF would have. Laying it out is most of the time."""
+    with mock.patch.object(jobs, "render_report"), mock.patch.object(studies, "pages"):
+        results, _ = studies.rendered(studies.write_study(tmp_path, plan, data), tmp_path / "out")
+    html = report_html(results, tmp_path / "out" / "figures")
+    return results, " ".join(BeautifulSoup(html, "html.parser").get_text().split())
 
 
 def test_a_final_report_says_when_its_conclusion_depends_on_borrowing(tmp_path):
     data = usual(7)
-    threshold = round(np.mean([slow_probability(s, *data) for s in ({"method": "none"}, COMMENSURATE)]), 5)
+    threshold = round(
+        np.mean([slow_probability(s, *data) for s in ({"method": "none"}, COMMENSURATE)]), 5
+    )
     rule = {"effect": "hazard_ratio", "success": [{"margin": 1, "probability": threshold}]}
     design = DESIGN | {"simulation": {"trials": 100}}
-    plan = changed(COMMENSURATE, {"time_unit": "years", "landmarks": [1]}, decision=rule, design=design)
-    results, text, pages = report(tmp_path, plan, files(*data))
+    plan = changed(
+        COMMENSURATE, {"time_unit": "years", "landmarks": [1]}, decision=rule, design=design
+    )
+    results, pages = studies.rendered(
+        studies.write_study(tmp_path, plan, files(*data)), tmp_path / "out"
+    )
+    text = " ".join(pages)
     assert "The conclusion depends on borrowing." in pages[1]
     assert "true control relative hazard from 0.70 to 1.00" in pages[1]
     median = results["scenarios"]["main"]["control"]["median"]
@@ -204,20 +237,40 @@ def test_a_final_report_says_when_its_conclusion_depends_on_borrowing(tmp_path):
 
 def test_a_design_report_opens_no_trial_data(tmp_path):
     design = DESIGN | {"looks": [LOOK], "simulation": {"trials": 100}}
-    plan = changed(MAP | VAGUE, {"event_is": "beneficial"}, stage="design", design=design | {"effect": [1, 1.5]})
+    plan = changed(
+        MAP | VAGUE,
+        {"event_is": "beneficial"},
+        stage="design",
+        design=design | {"effect": [1, 1.5]},
+    )
     data = {"data/historical.csv": files(*DATA)["data/historical.csv"]}
-    results, text, _ = report(tmp_path, plan, data)
+    results, text = report(tmp_path, plan, data)
     assert "effect" not in results["scenarios"]["main"]
-    for words in ("No trial data were opened", "share without the event", "Stopping early", "Above 1."):
+    for words in (
+        "No trial data were opened",
+        "share without the event",
+        "Stopping early",
+        "Above 1.",
+    ):
         assert words in text
 
 
 def test_a_single_arm_interim_report(tmp_path):
-    plan, data = at_interim((None, plain_trial(np.random.default_rng(1), DESIGN | {"events": 35}, 1, 0.6)[1]))
+    plan, data = at_interim(
+        (None, plain_trial(np.random.default_rng(1), DESIGN | {"events": 35}, 1, 0.6)[1])
+    )
     plan |= {"arms": {"control": None, "treatment": "Active"}}
     plan["design"] |= {"n": {"treatment": 80}, "events": 50}
-    results, text, _ = report(tmp_path, plan, data)
+    results, text = report(tmp_path, plan, data)
     found = results["scenarios"]["main"]
-    assert (found["conflict"]["p"], found["ess"]["borrowed"], "success" in found) == (None, None, False)
-    for words in ("rests wholly on history", "UNBLINDED", "every censored patient is taken to be"):
+    assert (found["conflict"]["p"], found["ess"]["borrowed"], "success" in found) == (
+        None,
+        None,
+        False,
+    )
+    for words in (
+        "rests wholly on history",
+        "Unblinded and confidential",
+        "every censored patient is taken to be",
+    ):
         assert words in text

@@ -24,6 +24,7 @@ from histborrow.survival.posterior import Updated
 from histborrow.survival.prior import Part
 from histborrow.survival.study import Study
 
+_TOO_FAR = 0.05  # from the prior, for a mixture to be worth quoting
 _OUTCOMES = 100  # on each of two grids: over all outcomes, and over the likely ones
 
 
@@ -79,7 +80,8 @@ class Borrowing:
         }
         if scenario.quotable:
             informative = self._level([(1.0, self._flat(study.informative))])
-            result["mixture"] = quotable_mixture(informative, Gamma)
+            mixture = quotable_mixture(informative, Gamma)
+            result["mixture"] = mixture if mixture["distance"] < _TOO_FAR else None
         if study.vague:
             result["vague_size"] = self._level([(1.0, self._flat(study.vague))]).elir
         return result

@@ -84,10 +84,11 @@ def _course(plan: Plan, design: Design) -> Problems:
     planning = design.has_truths or plan.stage == "design"
     intervals = len(plan.endpoint.cutpoints) + 1
     if (planning or design.hazards) and len(design.hazards) not in (1, intervals):
+        each = f", or {intervals} for the intervals" * (intervals > 1)
         yield (
             "design.hazards",
-            f"Give the control hazards that the design assumes: one number, or {intervals} for the "
-            "intervals. The values under design.control are multiples of them.",
+            f"Give the control hazard that the design assumes: one number{each}. The values under "
+            "design.control are multiples of it.",
         )
     if (planning or plan.stage == "interim") and design.accrual is None:
         yield "design.accrual", "Give the length of time over which patients enter."

@@ -22,7 +22,7 @@ class Curve(Record):
     """Survival at the first times of the grid: as many as had enough patients at risk."""
 
     survival: list[float]
-    at_risk: list[int] | None  # unknown, and the curve no Kaplan-Meier one, without patient rows
+    at_risk: list[int] | None  # at each tick; None where the curve comes from totals
 
 
 class Cohort(Group):

@@ -46,11 +46,12 @@ class Exchangeable:
         usual = laplace.weights @ laplace.effect[0]
         typical = np.logaddexp(exposed[-2, -1], exposed[-1, -1] + usual)
         self._branch, self._level, log_widths = self._columns(np.append(exposed[:-2, -1], typical))
-        # The trial's typical term is moved to this side, so that conflict cannot underflow.
-        self._balance = self._counts(-1, np.array([typical]))[0]
-        history = self._history(exposed[:-2, :-1]) + (log_widths + self._balance)
-        top = history.max(axis=1)
+        # Each line and then each column is scaled to a largest entry of 1, so that no sum underflows.
+        history = self._history(exposed[:-2, :-1]) + log_widths
+        top = (history + self._counts(-1, np.array([typical]))).max(axis=1)
         history -= top[:, None]
+        self._log_column = history.max(axis=0)
+        history -= self._log_column
         self._matrix = np.exp(history, out=history)
         self.cells = self._matrix.size
         self._log_profile = top + log_weights - self._shape @ self._log_unit
@@ -124,7 +125,7 @@ class Exchangeable:
         exposed = np.logaddexp(self._arms[CONTROL, :, None], self._arms[TREATMENT, :, None] + beta)
         width = 1.5 * np.ptp(exposed, axis=1).max() + min(6 / (self._events[-1] + 1) ** 0.5, 1.0)
         nodes, panel, basis = _interpolation(exposed, width)
-        trial = self._counts(-1, nodes.ravel()) - self._balance
+        trial = self._counts(-1, nodes.ravel()) + self._log_column
         top = trial.max(axis=1)
         trial = np.exp(trial - top[:, None])
         sums = np.maximum(self._matrix @ trial.T, _TINY)

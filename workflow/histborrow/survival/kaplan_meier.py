@@ -42,7 +42,8 @@ def kaplan_meier(time: Array, event: Array, grid: Array) -> Curve:
     passed = np.searchsorted(interval_of(times, grid), np.arange(len(grid)), side="right")
     remaining = np.append(at_risk, 0)[np.searchsorted(times, grid * (1 - 1e-12))]
     shown = remaining >= FEWEST_AT_RISK
-    return Curve(survival=survival[passed][shown].tolist(), at_risk=remaining[shown].tolist())
+    ticks = remaining[shown][::STEPS_A_TICK]  # at every step they would show when patients left
+    return Curve(survival=survival[passed][shown].tolist(), at_risk=ticks.tolist())
 
 
 def hazard_ratio_trend(time: Array, event: Array, treated: Array) -> Trend | None:

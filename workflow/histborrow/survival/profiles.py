@@ -42,7 +42,7 @@ def _dirichlet(shape: Array) -> tuple[Array, Array]:
     """Each share in turn is a beta fraction of what is left."""
     size, fineness = len(shape) - 1, (STANDARD / min(tolerance(), STANDARD)) ** 0.6
     points = min(_POINTS * fineness, _MOST_POINTS)
-    order = int(min(points ** (1 / size), _ORDERS[1] * fineness**0.25))
+    order = int(min(points ** (1 / size), _ORDERS[1] * fineness**0.5))
     if order >= _ORDERS[0]:
         nodes, weights = hermite_e.hermegauss(order)
         below, above = (scipy.special.ndtr(side * nodes)[:, None] for side in (1, -1))

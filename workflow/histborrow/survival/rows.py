@@ -78,7 +78,7 @@ def read_rows(group: Gathered, endpoint: Survival) -> Patients | Periods:
     def refuse(wrong: "Array | pd.Series[bool]", problem: str) -> None:
         if np.any(wrong):
             piece, row = frame.index[int(np.argmax(wrong))]
-            raise group.pieces[piece][0].sheet.refusal(row, problem)
+            raise group.pieces[piece][0].sheet.refusal(row, f"in '{group.label}', {problem}")
 
     ongoing = frame["ongoing"].to_numpy() if "ongoing" in frame else None
     if ongoing is not None:
@@ -97,6 +97,9 @@ def read_rows(group: Gathered, endpoint: Survival) -> Patients | Periods:
     left = events.cumsum() + (0 if ongoing is None else ongoing.cumsum())
     with np.errstate(invalid="ignore"):
         possible = np.where(n > 0, n * (end - start), 0.0)
+        # Those at risk later were so throughout: at least all who have a later event.
+        staying = np.append(n[1:] if np.ptp(n) else left[-1] - left[:-1], 0)
+        needed = np.where(staying > 0, staying * (end - start), 0.0)
     cuts = ", ".join(f"{cut:g}" for cut in endpoint.cutpoints)
     for wrong, problem in (
         (start[:1] > 0, "the first period must start at 0. Add the earlier ones."),
@@ -113,6 +116,11 @@ def read_rows(group: Gathered, endpoint: Survival) -> Patients | Periods:
         (
             exposure > _ROUNDING * possible,
             "the exposure is more than n patients could have in this period. Check its unit.",
+        ),
+        (
+            _ROUNDING * exposure < needed,
+            "the exposure is less than that of the patients who outlast this period. Give it in "
+            "the same unit as `start`.",
         ),
         (
             (events > 0) & (exposure == 0) & (start > 0),

@@ -18,6 +18,7 @@ from histborrow.survival.flat import Gammas
 from histborrow.survival.plan import Design
 from histborrow.survival.quick import Quick
 
+_MOST_KEPT = 1000  # batches
 _FOR_WIDTHS = 250  # trials; an interval's width varies little from one to the next
 
 
@@ -63,9 +64,10 @@ class Trials(Simulated):
         if np.ptp(control) or np.ptp(np.nan_to_num(effect)):
             return self._simulated(control, effect, number)
         key = float(control[0]), float(np.nan_to_num(effect[0])), number
-        if key not in self._kept:
-            self._kept[key] = self._simulated(control, effect, number)
-        return self._kept[key]
+        found = self._kept.get(key) or self._simulated(control, effect, number)
+        if len(self._kept) < _MOST_KEPT:
+            self._kept[key] = found
+        return found
 
     def _simulated(self, control: Array, effect: Array, number: int) -> Batch:
         design, cuts, rules = self.design, self._cuts, self._rules
@@ -87,14 +89,14 @@ class Trials(Simulated):
                 success.append(rules.success.probabilities(posterior))
             if stage < len(design.looks):
                 # A look that the trial does not reach before its end never happens.
-                share = self._settled(seen, posterior, date)
+                share = self.settled(seen, posterior, date)
                 settled[:, stage] = np.where(date < dates[:, -1], share, np.nan)
             elif rules and rules.no_go:
                 no_go = rules.no_go.probabilities(posterior)
         chances = np.stack(success, axis=1) if rules else np.empty(0)
         return Batch(seen, chances, no_go, settled[:, :-1], np.asarray(patients), dates)
 
-    def _settled(self, seen: Counts, posterior: Quick, date: Array) -> Array:
+    def settled(self, seen: Counts, posterior: Quick, date: Array) -> Array:
         """From a trial that is completed with the events and exposure that the look expects."""
         design, cuts, (mean, sd) = self.design, self._cuts, posterior.rough
         level = posterior.control_mean(self._level_weights)

@@ -44,6 +44,12 @@ def control_range(view: View) -> str:
     return f"a true control {view.endpoint.parameter} from {span}"
 
 
+def simulation_error(view: View, probability: float) -> float:
+    """The Monte Carlo error of an operating characteristic; 0 where it is summed."""
+    trials = view.primary["design"]["trials"]
+    return float((probability * (1 - probability) / trials) ** 0.5) if trials else 0.0
+
+
 def worst_error(view: View) -> str:
     """The largest type I error, and where it falls."""
     design, reference = view.primary["design"], alone(view)
@@ -55,9 +61,11 @@ def worst_error(view: View) -> str:
         against = f", against {without} without borrowing" if without else ""
         error = chance(worst["value"], alpha)
         return f"For {control_range(view)}, the type I error is {error}{against}."
+    noise = simulation_error(view, worst["value"])
+    sampled = f" (Monte Carlo error {wording.significant(noise, 1)})" if noise else ""
     text = (
         f"For {control_range(view)}, the largest type I error is "
-        f"{chance(worst['value'], alpha)}, at {view.parameter.text(worst['control'])}"
+        f"{chance(worst['value'], alpha)}{sampled}, at {view.parameter.text(worst['control'])}"
     )
     if worst["control"] in design["control_range"]:
         text += "; that is an end of the range, and beyond it the error may be larger"
@@ -87,9 +95,13 @@ def price(view: View) -> tuple[str, str, bool]:
     worst, nominal = view.primary["design"]["worst_type_one"]["value"], nominal_error(view)
     if view.plan.design and view.plan.design.alpha:
         verb = "exceeds" if worst > nominal else "stays within"
+        if abs(worst - nominal) < 2 * simulation_error(view, nominal):
+            verb = "is within Monte Carlo error of"
         headline = f"The type I error {verb} the plan's cap of {wording.stated(nominal)}."
     elif alone(view):
         verb = "raises" if worst > nominal else "does not raise"
+        if abs(worst - nominal) < 2 * simulation_error(view, nominal):
+            verb = "does not clearly change"
         headline = f"Borrowing {verb} the {'largest ' * (not view.contrast)}type I error."
     else:
         headline = "The primary analysis borrows nothing."

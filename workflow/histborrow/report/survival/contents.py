@@ -5,7 +5,7 @@ from collections.abc import Callable
 from histborrow.report.cells import Table
 from histborrow.report.patients.findings import unadjusted_design
 from histborrow.report.patients.tables import patient_tables
-from histborrow.report.survival import design, tables
+from histborrow.report.survival import checks, design, tables
 from histborrow.report.survival.view import SurvivalView
 from histborrow.report.tables import appendix, data, diagnostics, operating, plan, results, sampling
 from histborrow.report.tables import design as common_design
@@ -28,7 +28,7 @@ _ALWAYS: Builders = [
     tables.effective_sample_sizes,
     tables.effective_patients,
     diagnostics.vague_parts,
-    tables.numerical_error,
+    checks.numerical_error,
     appendix.software,
     appendix.hashes,
     appendix.guidance,
@@ -36,19 +36,19 @@ _ALWAYS: Builders = [
 _WITH_TRIAL_DATA: Builders = [
     results.synopsis,
     diagnostics.conflict,
-    tables.conflict_by_interval,
+    checks.conflict_by_interval,
     diagnostics.dynamic_response,
     results.primary_result,
     results.probabilities,
     tables.survival_summaries,
-    tables.predictive_checks,
-    tables.proportional_hazards,
+    checks.predictive_checks,
+    checks.proportional_hazards,
     results.scenario_results,
     tables.survival_by_scenario,
     results.tipping_points,
     results.leave_one_out,
     results.leave_one_out_by_scenario,
-    tables.other_cutpoints,
+    checks.other_cutpoints,
     sampling.sampler_runs,
     sampling.sampler_quantities,
 ]

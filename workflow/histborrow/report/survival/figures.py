@@ -27,7 +27,7 @@ from histborrow.report.survival.design import boundaries
 from histborrow.report.survival.view import PERCENT, RelativeView, SurvivalView
 
 _LOOKS = {
-    "history": style.Look(style.GREY, dashes="dotted"),
+    "history": style.Look(style.INK, dashes="dotted"),
     "control": style.Look(style.RUST, dashes="dashed"),
     "treatment": style.Look(style.NAVY),
 }
@@ -37,11 +37,16 @@ _MOST_STUDIES = 12  # that are drawn faintly behind the pooled history
 
 def _survival_plot(view: RelativeView, arms: bool, legend_rows: int = 1) -> tuple[Figure, Axes]:
     """The observed curves, with their numbers at risk beneath."""
-    curves = {"history": ("Historical controls", view.data["history"])}
+    curves = {"history": ("History", view.data["history"])}
     for arm in ("control", "treatment"):
         if arms and view.data[arm]:
             curves[arm] = view.data[arm]["label"], view.data[arm]["curve"]
-    counted = {key: pair for key, pair in curves.items() if pair[1]["at_risk"] is not None}
+    rows = [(label, curve, _LOOKS[key].colour) for key, (label, curve) in curves.items()]
+    if view.data["history"]["at_risk"] is None:  # some studies may have patient rows all the same
+        rows[:1] = [(s["label"], s["curve"], style.GREY) for s in view.data["historical"][:4]]
+    counted = [
+        (label, c["at_risk"], colour) for label, c, colour in rows if c["at_risk"] is not None
+    ]
     below = 0.5 + _ROW * (len(counted) + 1) * bool(counted)
     figure = Figure(figsize=(style.WIDTH, below + _HEIGHT + 0.1 + 0.2 * legend_rows))
     axes = style.place(figure, _LEFT, below, style.WIDTH - _LEFT - 0.3, _HEIGHT)
@@ -52,26 +57,12 @@ def _survival_plot(view: RelativeView, arms: bool, legend_rows: int = 1) -> tupl
     style.label_axis(axes, "x", view.time, "Time", (0, times[-1]))
     axes.set_xticks(times[::tick])
     style.label_axis(axes, "y", PERCENT, capitalized(view.curve_noun), (0, 1.02), bins=6)
-    lines: list[tuple[str, list[int], str]] = [("At risk", [], style.INK)] * bool(counted) + [
-        (
-            _short(label, 16) if key != "history" else "History",
-            curve["at_risk"][::tick],
-            _LOOKS[key].colour,
-        )
-        for key, (label, curve) in counted.items()
-    ]
-    for row, (label, numbers, colour) in enumerate(lines):
-        y = -(0.55 + _ROW * row) / _HEIGHT
-        place: Json = {"va": "center", "color": colour}
-        weight = "normal" if row else "bold"
-        axes.text(
-            -(_LEFT - 0.02) / (style.WIDTH - _LEFT - 0.3),
-            y,
-            label,
-            weight=weight,
-            transform=axes.transAxes,
-            **place,
-        )
+    heading: tuple[str, list[int], str] = "At risk", [], style.INK
+    for row, (label, numbers, colour) in enumerate([heading, *counted]):
+        y, left = -(0.55 + _ROW * row) / _HEIGHT, (0.02 - _LEFT) / (style.WIDTH - _LEFT - 0.3)
+        place: Json = {"va": "center", "color": colour, "weight": "normal" if row else "bold"}
+        if counted:
+            axes.text(left, y, _short(label, 18), transform=axes.transAxes, **place)
         for i, time in enumerate(times[::tick] if row else ()):
             text = f"{numbers[i]:,}" if i < len(numbers) else "<5"
             axes.text(time, y, text, ha="center", transform=axes.get_xaxis_transform(), **place)
@@ -79,8 +70,9 @@ def _survival_plot(view: RelativeView, arms: bool, legend_rows: int = 1) -> tupl
 
 
 def _short(label: str, width: int) -> str:
+    """One line. A legend would drop a label that starts with an underscore."""
     first, *rest = style.wrapped(label, width).split("\n")
-    return (first + "…" * bool(rest)).replace("_", "\N{ZERO WIDTH SPACE}_", first.startswith("_"))
+    return " " * first.startswith("_") + first + "…" * bool(rest)
 
 
 def _observed(axes: Axes, times: Array, curve: Json, **look: object) -> None:

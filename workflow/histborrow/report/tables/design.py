@@ -9,7 +9,7 @@ from histborrow import wording
 from histborrow.files import Json
 from histborrow.report.base_view import Fitted
 from histborrow.report.cells import NOTHING, Cell, Num, Table
-from histborrow.report.findings.design import alone, gain_spans, prior_name
+from histborrow.report.findings.design import alone, gain_spans, prior_name, simulation_error
 from histborrow.report.scales import WHOLE, Scale, chance
 from histborrow.report.tables.operating import by_control, noted, thinned
 from histborrow.report.tables.plan import sizes_header, sizes_text
@@ -25,6 +25,15 @@ _OBSTACLES = {
 
 def _alpha(view: View) -> float | None:
     return view.plan.design.alpha if view.plan.design else None
+
+
+def _simulated(view: View) -> str:
+    """A note on the Monte Carlo error, if there is any."""
+    error = simulation_error(view, 0.5)
+    return (
+        f"Probabilities have a Monte Carlo error of at most {wording.significant(error, 1)}."
+        * bool(error)
+    )
 
 
 def _error_name(view: View) -> str:
@@ -187,7 +196,9 @@ def design_priors(view: View) -> Table | None:
         marked=marked,
     )
     return noted(
-        table, "A dash marks a prior under which the trial all but never succeeds." * table.has_gaps
+        table,
+        _simulated(view),
+        "A dash marks a prior under which the trial all but never succeeds." * table.has_gaps,
     )
 
 
@@ -215,6 +226,7 @@ def calibration(view: View) -> Table | None:
     )
     return noted(
         table,
+        _simulated(view),
         "A dash means that no threshold up to 0.99999 holds; the row is then for that one."
         * table.has_gaps,
     )
@@ -233,7 +245,7 @@ def sample_size(view: View) -> Table | None:
         extra["Power holds from"] = lambda found: Num(sizes_text(found["steady_from"]))
     table = _sizes(view, "power", "The smallest trial with the target power", extra)
     note = "Power can fall as patients are added; from the size in the last column on, it holds."
-    return table and noted(table, note * jagged)
+    return table and noted(table, note * jagged, _simulated(view))
 
 
 def sample_size_for_width(view: View) -> Table | None:
