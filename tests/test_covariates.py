@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from cohorts import HISTORY, as_files, harmonized, plan_for, regression, result_of, simulate
+from histborrow.analysis.description import describe_population
 from histborrow.covariates.propensity import to_effective_size
+from histborrow.data.groups import StudyData
 from histborrow.errors import DataError, PlanError
 from studies import validated
 
@@ -79,6 +81,14 @@ def test_weighted_means_and_rates():
     summary = weighted_studies(history, trial, "overdispersed", **only)[0]["summary"]
     rate = weights @ history["events"] / (weights @ history["exposure"])
     assert summary["events"] / summary["exposure"] == pytest.approx(rate, rel=1e-5)
+
+
+def test_a_weighted_study_is_published_without_the_rule_that_holds_its_exposures():
+    plan, data = harmonized(
+        plan_for("overdispersed", WEIGHTED), as_files(*simulate("overdispersed"))
+    )
+    assert "exposure_rule" in str(data["population"])
+    assert "exposure_rule" not in str(describe_population(StudyData(**data), plan.endpoint, 0.95))
 
 
 @given(st.lists(st.tuples(st.floats(1e-3, 1e3), st.floats(0.01, 10)), min_size=1))

@@ -12,18 +12,32 @@ from histborrow.files import Json
 from histborrow.numerics.arrays import Array
 
 
+def _described(groups: Sequence[Group], endpoint: Endpoint, level: float) -> list[Json]:
+    estimates = np.column_stack(endpoint.estimates(groups, level)).tolist()
+    return [
+        group.model_dump(exclude={"exposure_rule"})
+        | {"amount": endpoint.patients(group), "value": value, "lower": lower, "upper": upper}
+        for group, (value, lower, upper) in zip(groups, estimates, strict=True)
+    ]
+
+
+def describe_population(data: StudyData, endpoint: Endpoint, level: float) -> Json:
+    """`data.population`, with each weighted study described as any other group is."""
+
+    def weighted(study: Json) -> Json:
+        group = Group.model_validate(study["summary"])
+        return study | {"summary": _described([group], endpoint, level)[0]}
+
+    weighting = {
+        key: found | {"studies": list(map(weighted, found["studies"]))}
+        for key, found in data.population["weighting"].items()
+    }
+    return data.population | {"weighting": weighting}
+
+
 def describe(data: StudyData, endpoint: Endpoint, level: float) -> Json:
     """The `data` section of results.json."""
-
-    def described(groups: Sequence[Group]) -> list[Json]:
-        estimates = np.column_stack(endpoint.estimates(groups, level)).tolist()
-        return [
-            group.model_dump(exclude={"exposure_rule"})
-            | {"amount": endpoint.patients(group), "value": value, "lower": lower, "upper": upper}
-            for group, (value, lower, upper) in zip(groups, estimates, strict=True)
-        ]
-
-    history = described(data.historical)
+    history = _described(data.historical, endpoint, level)
     shape = endpoint.likelihood(data.historical).shape
     if data.control:
         control = endpoint.likelihood([data.control]).shape
@@ -35,7 +49,7 @@ def describe(data: StudyData, endpoint: Endpoint, level: float) -> Json:
     arms = {"control" if endpoint.has_arms else "trial": data.control, "treatment": data.treatment}
     return {
         "historical": history,
-        **{arm: group and described([group])[0] for arm, group in arms.items()},
+        **{arm: group and _described([group], endpoint, level)[0] for arm, group in arms.items()},
         "files": [account.model_dump() for account in data.files],
         "population": data.population,
         "heterogeneity": spread,

@@ -1,6 +1,6 @@
 """results.json as a whole."""
 
-from histborrow.analysis.description import describe
+from histborrow.analysis.description import describe, describe_population
 from histborrow.analysis.missing_outcomes import over_missing_outcomes
 from histborrow.analysis.trial import Trial, control_group
 from histborrow.data.groups import StudyData
@@ -22,4 +22,6 @@ def collect(plan: Plan, data: StudyData, scenarios: dict[str, Json], provenance:
         found = over_missing_outcomes(trial, plan.missing.current)
         scenarios[plan.primary]["missing_outcomes"] = found
     endpoint = plan.endpoint.measured_against(control_group(plan, data))
-    return document(plan, provenance, describe(data, endpoint, plan.level), scenarios)
+    described = describe(data, endpoint, plan.level)
+    described["population"] = describe_population(data, endpoint, plan.level)
+    return document(plan, provenance, described, scenarios)

@@ -96,8 +96,10 @@ def varied_name(scenario: Fitted, parameter: str) -> str:
     if parameter != "weight" or scenario.spec.label:
         return scenario.name
     stem = "Robust power prior" if scenario.spec.robust else "Power prior"
-    own = scenario.spec.studies or scenario.spec.priors or adjustment_of(scenario.spec)
-    return f"{stem}, otherwise as in “{scenario.name}”" if own else stem
+    if scenario.spec.studies or scenario.spec.priors:
+        return f"{stem}, otherwise as in “{scenario.name}”"
+    adjust = adjustment_of(scenario.spec)
+    return f"{stem}, adjusted by {adjust.by}" if adjust else stem
 
 
 def left_out_scenario(view: View) -> Fitted | None:

@@ -127,7 +127,7 @@ def baseline_by_study(view: BaseView) -> Table | None:
     return Table("Each historical study against the trial", header, rows)
 
 
-def _weighted_studies(view: BaseView) -> list[tuple[str, Json, Json]]:
+def weighted_studies(view: BaseView) -> list[tuple[str, Json, Json]]:
     """Each weighted study's name in a table, its results, and those of its set of weights."""
     sets = findings.weightings(view)
     return [
@@ -149,7 +149,7 @@ def weights(view: BaseView) -> Table | None:
             share.number(study["largest_share"]),
             share.number(study["outside"]),
         ]
-        for name, study, _ in _weighted_studies(view)
+        for name, study, _ in weighted_studies(view)
     ]
     header = ["Study", "Patients", "Effective size", "Counted as", "Largest weight, %"]
     header.append("Trial patients without a counterpart,\N{NO-BREAK SPACE}%")
@@ -167,7 +167,7 @@ def balance(view: BaseView) -> Table | None:
             term_name(view, term),
             *(_DIFFERENCE.number(study[k][i]) for k in ("before", "after")),
         ]
-        for name, study, found in _weighted_studies(view)
+        for name, study, found in weighted_studies(view)
         for i, term in enumerate(found["terms"])
     ]
     header = ["Study", "Characteristic", "Before weighting", "After weighting"]

@@ -1,7 +1,6 @@
 """Every table of the report, by the name of its CSV file."""
 
 from collections.abc import Callable
-from copy import copy
 
 from histborrow.report.cells import Table
 from histborrow.report.patients.findings import unadjusted_design
@@ -23,13 +22,6 @@ from histborrow.report.view import View
 Builders = list[Callable[[View], Table | None]]
 
 
-def numerical_error(view: View) -> Table | None:
-    """Of the scenarios that are integrated."""
-    integrated = copy(view)
-    integrated.scenarios = [s for s in view.scenarios if s.get("numerical_error")]
-    return appendix.numerical_error(integrated)
-
-
 _ALWAYS: Builders = [
     plan.estimand,
     plan.decision_rule,
@@ -37,6 +29,7 @@ _ALWAYS: Builders = [
     plan.scenarios,
     data.files,
     data.groups,
+    data.weighted_groups,
     data.provenance,
     data.excluded_sources,
     data.comparability,
@@ -45,7 +38,7 @@ _ALWAYS: Builders = [
     priors.quotable_mixtures,
     diagnostics.effective_sample_sizes,
     diagnostics.vague_parts,
-    numerical_error,
+    appendix.numerical_error,
     appendix.software,
     appendix.hashes,
     appendix.guidance,

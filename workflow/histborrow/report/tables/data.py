@@ -9,6 +9,7 @@ from histborrow.plan.prose import Provenance
 from histborrow.report.base_view import BaseView
 from histborrow.report.cells import Cell, Num, Table
 from histborrow.report.naming import capitalized
+from histborrow.report.patients.tables import weighted_studies
 from histborrow.report.scales import SIGNIFICANT, WHOLE, Scale
 from histborrow.report.tables.plan import NOT_PROVIDED
 from histborrow.report.view import View
@@ -104,6 +105,32 @@ def groups(view: View) -> Table:
         notes.append(f"Exposure is in {view.endpoint.ess_unit}.")
     trial = " and the trial's" + " arms" * (not view.contrast)
     return Table(f"The {view.terms.history}{trial * view.analysed}", header, rows, notes)
+
+
+def weighted_groups(view: View) -> Table | None:
+    """What weighting does to each study's outcome."""
+    scale, plain = view.parameter, {study["label"]: study for study in view.data["historical"]}
+    rows: list[list[Cell]] = [
+        [
+            name,
+            *(
+                scale.estimate(group, "value")
+                for group in (plain[study["label"]], study["summary"])
+            ),
+        ]
+        for name, study, _ in weighted_studies(view)
+    ]
+    parameter = scale.headed(view.endpoint.parameter)
+    header = [
+        "Study",
+        *(f"{how} {parameter} ({view.level} CI)" for how in ("Observed", "Weighted")),
+    ]
+    note = "The weighted limits are those of a study of the size that it is counted as."
+    return (
+        Table("The historical outcomes before and after weighting", header, rows, [note])
+        if rows
+        else None
+    )
 
 
 def _sources(view: BaseView) -> list[tuple[str, Provenance]]:
