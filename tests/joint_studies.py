@@ -3,7 +3,8 @@
 import json
 
 from histborrow.families import joint
-from studies import csv_text, encoded, validated
+from histborrow.joint.data import DoseData
+from histborrow.plan.load import parse_plan
 
 CELLS = "neither,efficacy_only,toxicity_only,both"
 BASELINE = {"dirichlet": [0.25] * 4}
@@ -49,6 +50,14 @@ def plan(scenario=POOLED, **changes):
     } | changes
 
 
+def validated(document):
+    return parse_plan(json.dumps(document).encode(), "plan.yaml")
+
+
+def csv_text(header, rows):
+    return "\n".join([header, *(",".join(map(str, row)) for row in rows), ""])
+
+
 def files(history=HISTORY, trial=TRIAL):
     rows = [(s, dose, *cells) for s, doses in history.items() for dose, cells in doses.items()]
     return {
@@ -59,13 +68,11 @@ def files(history=HISTORY, trial=TRIAL):
 
 def ingested(document, data=None, **reading):
     ingestion = json.loads(validated(document).ingestion.model_dump_json()) | reading
-    return joint.ingest(ingestion, {k: encoded(v) for k, v in (data or files()).items()})
+    return joint.ingest(ingestion, {k: v.encode() for k, v in (data or files()).items()})
 
 
 def prepared(document, data=None, name="main"):
     """The analysis and the data, as the library takes them."""
-    from histborrow.joint.data import DoseData
-
     return validated(document).analysis(name), DoseData.model_validate(ingested(document, data))
 
 

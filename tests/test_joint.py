@@ -35,7 +35,7 @@ ROBUST = POOLED | {"robust": VAGUE}
 @cache
 def results(name):
     scenarios = {"pooled": POOLED, "robust": ROBUST, "learned": LEARNED, "split": SPLIT}
-    return fitted(plan(scenarios[name]))
+    return fitted(plan(scenarios[name]), files(trial={20: TRIAL[20]} if name == "split" else TRIAL))
 
 
 def judged(document, data=None):

@@ -12,12 +12,13 @@ from joint_studies import (
     DECISION,
     POOLED,
     TRIAL,
+    csv_text,
     files,
     fitted,
     ingested,
     plan,
+    validated,
 )
-from studies import csv_text, validated
 
 HISTORICAL, CURRENT = "data/historical.csv", "data/current.csv"
 

@@ -16,8 +16,10 @@ from joint_studies import (
     DECISION,
     HISTORY,
     MAP,
+    TRIAL,
     VAGUE,
     files,
+    fitted,
     plan,
     prepared,
 )
@@ -110,3 +112,26 @@ def test_a_probability_within_its_error_of_the_threshold_is_undecided(distance, 
         return Chains(analysis, data, model, positions, 0)
 
     assert chains(float(chains(0.5).judgement().p_toxic[0]) - distance).undecided() is undecided
+
+
+def test_a_sampled_fit_agrees_with_importance_sampling():
+    trial = {dose: TRIAL[dose] for dose in (40, 80)}
+    found = fitted(plan(COMMENSURATE | {"robust": VAGUE}), files(trial=trial))
+    # The history's cells are Dirichlet, so the prior can be drawn directly.
+    generator, table = np.random.default_rng(1), np.array(TRIAL[40])
+    past = np.log(generator.dirichlet(0.25 + np.array(HISTORY["Earlier"][40]), 400_000))
+    shift = generator.multivariate_normal([0] * 3, 0.4**2 * (0.5 * np.eye(3) + 0.5), len(past))
+    cells = special.softmax(past + np.pad(shift, ((0, 0), (1, 0))), axis=1)
+    weights = 0.7 * stats.multinomial.pmf(table, 12, cells) / len(cells)
+    vague = 0.3 * stats.dirichlet_multinomial.pmf(table, [0.25] * 4, 12)
+    toxic = weights @ (cells[:, 2:].sum(axis=1) > 0.35) + vague * stats.beta(8.5, 4.5).sf(0.35)
+    dose = found["doses"]["40"]
+    error = dose["monte_carlo_error"]["p_toxic"]
+    assert dose["p_toxic"] == pytest.approx(toxic / (weights.sum() + vague), abs=4 * error)
+    assert error < 0.015
+    assert not found["doses"]["80"]["sampled"]
+    curve = found["sensitivity"]["vague_weight"]["p_toxic"]["40"]
+    assert curve[0] == pytest.approx(
+        weights @ (cells[:, 2:].sum(axis=1) > 0.35) / weights.sum(), abs=0.04
+    )
+    assert curve[-1] == pytest.approx(stats.beta(8.5, 4.5).sf(0.35))

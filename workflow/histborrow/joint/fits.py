@@ -12,6 +12,7 @@ from histborrow.joint.methods import Hierarchical, NormalizedPower, Power
 from histborrow.joint.plan import Analysis
 from histborrow.joint.rule import Judgement, Rule
 from histborrow.numerics.arrays import Array
+from histborrow.numerics.precision import refined
 
 
 class Fit(Protocol):
@@ -67,7 +68,8 @@ class ExactFit:
         return {}
 
     def curves(self) -> dict[str, Json]:
-        return sensitivity.exact_curves(self._analysis, self._data)
+        with refined(-1):  # there are many points, and they are drawn, not tabulated
+            return sensitivity.exact_curves(self._analysis, self._data)
 
     def left_out(self) -> dict[str, Judgement]:
         analysis, counts = self._analysis, self._data.counts

@@ -10,6 +10,7 @@ from histborrow.distributions.summary import Summary, as_summary, finite, interv
 from histborrow.files import Json
 from histborrow.joint.components import Components, Points
 from histborrow.numerics.arrays import Array, exp, unit
+from histborrow.numerics.precision import tolerance
 from histborrow.numerics.roots import solve_increasing
 
 
@@ -77,4 +78,5 @@ class Mixture:
 def _quantiles(cdf: Callable[[Array], Array], centre: float, scale: float, level: float) -> Array:
     levels, scale = interval_levels(level), max(scale, 1e-12)
     start = centre + scale * scipy.special.ndtri(levels)
-    return solve_increasing(lambda i, x: cdf(x) - levels[i], start, np.full(3, scale / 2))
+    accuracy = tolerance() * levels[1]
+    return solve_increasing(lambda i, x: cdf(x) - levels[i], start, np.full(3, scale / 2), accuracy)

@@ -11,6 +11,7 @@ from histborrow.joint.data import DoseData
 from histborrow.joint.fits import Fit
 from histborrow.joint.plan import Analysis
 from histborrow.joint.rule import NO_DOSE, Judgement, Rule
+from histborrow.joint.split import Split
 from histborrow.labels import label_key
 from histborrow.numerics.arrays import Array, vector
 from histborrow.numerics.precision import refined
@@ -20,6 +21,7 @@ SAFER_HISTORY = "History safer than the truth"
 EXCESS = 0.15  # by which that truth is over the toxicity limit
 FEWEST_EFFECTIVE = 100  # draws of a sampled prior, in the median simulated trial
 _PILOT, _AT_ONCE = 100, 10_000
+_ROUGH, _NEAR = -4, 0.02  # that level of refinement has a tolerance of 0.016
 
 
 def by_dose(stated: dict[str, object], data: DoseData, absent: object) -> Array:
@@ -76,7 +78,7 @@ class Simulator:
         """The first form of the prior that can be reweighted to these trials' posteriors."""
         # Half the mean counts give a posterior wide enough to cover those of all such trials.
         for belief in self._fit.priors_near(pilot.mean(axis=0) / 2):
-            with refined(-2):
+            with refined(_ROUGH):
                 effective = belief.expected_after(pilot, self._rule.quantities)[1]
             if np.median(effective) >= FEWEST_EFFECTIVE:
                 return belief
@@ -105,8 +107,16 @@ class Simulator:
 
     def judged(self, belief: Belief, trials: Array, doses: Array) -> Judgement:
         """The rule, applied to the marked doses of each trial."""
-        with refined(-2):  # only the side of a threshold matters here
-            means = belief.expected_after(trials, self._rule.quantities)[0]
+        rule, quantities = self._analysis.decision, self._rule.quantities
+        with refined(_ROUGH):
+            means = belief.expected_after(trials, quantities)[0]
+        # Only the side of a threshold matters, so an integral is refined only near one.
+        thresholds = vector([rule.toxicity.probability, rule.efficacy.probability])
+        near = (np.abs(means[:2] - thresholds[:, None, None]) < _NEAR).any(axis=0)
+        for index, dose in enumerate(belief.doses):
+            if isinstance(dose.informative, Split) and (which := near[:, index]).any():
+                alone, tables = Belief(belief.weights, [dose]), trials[which, index, None]
+                means[:, which, index] = alone.expected_after(tables, quantities)[0][..., 0]
         return self._rule.judged(means[..., doses], trials[:, doses])
 
     def operating(self, history: DoseData) -> list[Json]:

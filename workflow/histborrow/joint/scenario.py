@@ -18,6 +18,7 @@ from histborrow.joint.quotation import quotable_mixture
 from histborrow.joint.rule import Judgement, Rule
 from histborrow.joint.sensitivity import brief
 from histborrow.numerics.arrays import Array, vector
+from histborrow.numerics.precision import refined
 
 _DRAWN = 20_000  # draws behind a shape in a figure
 
@@ -58,8 +59,10 @@ class _Results:
         _merge(found, self.by_dose([self.before(prior, i) for i in range(len(self.sizes))]))
         simulator = Simulator(analysis, self.data, self.fit)
         if self.analysed:
-            posterior = self.fit.posterior()
-            _merge(found, self.decision(posterior, found.pop("undecided", False)))
+            with refined(found["numerical_error"]["refinements"]):
+                posterior = self.fit.posterior()
+                judgement = self.rule.judge(posterior, self.data.counts)
+            _merge(found, self.decision(posterior, judgement, found.pop("undecided", False)))
             _merge(found, self.conflict(prior, posterior))
             found |= self.sensitivity()
             if analysis.stage == "interim":
@@ -130,8 +133,7 @@ class _Results:
             found["quotable"] = quotable_mixture(self.draws(prior.informative, index)[:8000])
         return found
 
-    def decision(self, posterior: Belief, undecided: bool) -> Json:
-        judgement = self.rule.judge(posterior, self.data.counts)
+    def decision(self, posterior: Belief, judgement: Judgement, undecided: bool) -> Json:
         found = brief(judgement, self.data.labels)
         chances, error = self.best(posterior, judgement)
         for index, dose in enumerate(found["doses"].values()):

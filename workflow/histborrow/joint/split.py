@@ -83,8 +83,7 @@ def _mixed_below(a: Array, b: Array, margin: Array, x: Array) -> Array:
         steps = np.linspace(-_REACH, _REACH, 8 * 2**halving + 1)
         blocks = np.array_split(open_, min(len(open_), 1 + len(open_) * len(steps) ** 2 // _BLOCK))
         finer = np.concatenate([_by_quadrants(a[i], b[i], margin[i], x[i], steps) for i in blocks])
-        # Halving the step about squares the error, so the gap far overstates the finer value's.
-        rough = np.abs(finer - result[open_]) > 100 * tolerance()
+        rough = np.abs(finer - result[open_]) > tolerance()
         result[open_] = finer
         if not len(open_ := open_[rough]):
             return unit(result)
@@ -97,17 +96,20 @@ def _by_quadrants(a: Array, b: Array, margin: Array, x: Array, steps: Array) -> 
     weights = levels * levels[::-1] * np.cosh(steps)
     weights /= weights.sum()
     lower = np.where(a > 0, scipy.special.betainc(a, b, x), 1.0)  # with a = 0, q is 0
-    under = x[..., None] - _quantiles(a, b, lower[..., None] * levels)
-    over = 1 - x[..., None] - _quantiles(b, a, (1 - lower)[..., None] * levels)
     total = lower.prod(axis=-1)
     for low, high in ((0, 1), (1, 0)):
         chance = lower[:, low] * (1 - lower[:, high])
-        i = np.flatnonzero(chance > 1e-14)
-        gap, excess = np.maximum(under[i, low, :, None], 1e-300), np.maximum(over[i, high, None], 0)
+        if not len(i := np.flatnonzero(chance > 1e-12)):
+            continue
+        # A group with no cell in the subset has q = 0, which takes one node.
+        own = slice(None) if a[i, low].any() else slice(1)
+        under = _quantiles(a[i, low], b[i, low], np.outer(lower[i, low], levels[own]))
+        over = _quantiles(b[i, high], a[i, high], np.outer(1 - lower[i, high], levels))
+        gap = np.maximum(x[i, :1] - under, 1e-300)[:, :, None]
+        excess = np.maximum(1 - x[i, :1] - over, 0)[:, None]
         share = margin[i, high, None, None], margin[i, low, None, None]
-        total[i] += chance[i] * (
-            scipy.special.betainc(*share, gap / (gap + excess)) @ weights @ weights
-        )
+        tails = scipy.special.betainc(*share, gap / (gap + excess)) @ weights
+        total[i] += chance[i] * np.average(tails, axis=1, weights=weights[own])
     return np.asarray(total)
 
 

@@ -43,7 +43,6 @@ class DoseView(BaseView):
         self.planned = {dose: planned.get(label_key(dose), 0) for dose in self.doses}
         scores = plan.decision.utility.scores
         self.utility = Scale(wording.decimals_for((max(scores) - min(scores)) / 10))
-        self.criteria = [plan.decision.toxicity, plan.decision.efficacy]
         self.interim = plan.stage == "interim"
 
     @property

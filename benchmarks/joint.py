@@ -1,0 +1,81 @@
+"""Dose finding: simulated trials, and whole fits at the usual size and at ten times it."""
+
+import time
+
+import numpy as np
+
+from benchmarks.timing import Measurement, timed
+from histborrow.joint.fits import fit_of
+from histborrow.joint.operating import Simulator
+from histborrow.joint.scenario import fit_scenario
+from tests import joint_studies as studies
+
+ROBUST = {"robust": studies.VAGUE}
+CONJUGATE = {
+    "no borrowing": {"method": "none"},
+    "robust power prior": studies.POOLED | ROBUST,
+    "split discount": studies.POOLED | {"outcome_weights": {"efficacy": 0.5, "toxicity": 0.2}},
+    "robust normalized power prior": studies.LEARNED | ROBUST,
+}
+SAMPLED = {"commensurate prior": studies.COMMENSURATE, "MAP prior": studies.MAP}
+USUAL = {"doses": 5, "sources": 2, "patients": 12}
+
+
+def measurements():
+    for name, scenario in CONJUGATE.items():
+        usual = simulation(scenario, 10_000)
+        yield Measurement(f"10,000 trials of five doses, {name}", usual, most_seconds=2)
+        larger = simulation(scenario, 100_000)
+        yield Measurement(f"100,000 trials, {name}", larger, "10,000", usual, most_ratio=10)
+    for name, scenario in (CONJUGATE | SAMPLED).items():
+        usual = fit(scenario, **USUAL)
+        yield Measurement(f"A whole fit of five doses, {name}", usual)
+        for size, value in USUAL.items():
+            larger = fit(scenario, **USUAL | {size: 10 * value})
+            yield Measurement(f"With {10 * value} {size}", larger, "usual", usual, most_ratio=10)
+
+
+def study(scenario, doses, sources, patients, trials=None):
+    """Efficacy and toxicity rise with dose, and the history is like the trial."""
+    efficacy, toxicity = np.linspace(0.2, 0.6, doses), np.linspace(0.1, 0.45, doses)
+    cells = np.array(
+        [np.outer([1 - t, t], [1 - e, e]).ravel() for e, t in zip(efficacy, toxicity, strict=True)]
+    )
+    rng = np.random.default_rng(1)
+
+    def by_dose(values):
+        return dict(enumerate(values.tolist(), 1))
+
+    history = {f"S{j}": by_dose(rng.multinomial(2 * patients, cells)) for j in range(sources)}
+    design = trials and {
+        "n": by_dose(np.full(doses, patients)),
+        "truths": {"Rising": by_dose(cells)},
+        "simulation": {"trials": trials},
+    }
+    data = studies.files(history, by_dose(rng.multinomial(patients, cells)))
+    return *studies.prepared(studies.plan(scenario, design=design), data), cells
+
+
+def simulation(scenario, trials):
+    """From the plan to how often each dose is selected, under one truth."""
+    analysis, data, cells = study(scenario, **USUAL, trials=trials)
+
+    def work():
+        rng, simulator = np.random.default_rng(1), Simulator(analysis, data, fit_of(analysis, data))
+        everyone = np.ones(len(cells), bool)
+        simulator.selections(
+            lambda count: rng.multinomial(12, cells, (count, len(cells))), everyone
+        )
+
+    return timed(work, repeats=3)
+
+
+def fit(scenario, **sizes):
+    """With conflict, ESS and sensitivity. A sampled fit is timed once."""
+    analysis, data, _ = study(scenario, **sizes)
+    if "tau" not in scenario:
+        return timed(lambda: fit_scenario(analysis, data), repeats=1)
+    fit_of(analysis, data)  # imports the sampler
+    start = time.perf_counter()
+    fit_scenario(analysis, data)
+    return time.perf_counter() - start
