@@ -1,0 +1,201 @@
+"""The joint endpoint: against JAGS, by simulation-based calibration, and on extreme studies."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special, stats
+
+from histborrow.joint import conjugate
+from histborrow.joint.cells import EFFICACY, TOXICITY
+from histborrow.joint.chains import Chains
+from histborrow.joint.data import DoseData
+from histborrow.joint.hierarchy import Hierarchy, Variant
+from histborrow.joint.rule import Rule
+from histborrow.joint.sampled import SampledFit
+from histborrow.sampling.draws import mean_and_error
+from histborrow.sampling.sampler import Target, sample
+from tests import joint_studies as studies
+from validation import joint_extremes, joint_in_jags
+from validation.check import Check, agrees, calibrated, within
+
+DOSES = [10, 40]
+HISTORY = np.array([[[12, 6, 1, 1], [10, 6, 1, 3]], [[9, 4, 2, 1], [10, 5, 2, 1]]])
+TRIAL = np.array([[5, 3, 2, 0], [5, 2, 3, 2]])
+BASELINE = {"dirichlet": [1, 0.8, 0.6, 0.6]}
+ROBUST = {"robust": {"vague_weight": 0.3, "prior": {"dirichlet": [0.5] * 4}}}
+COMMENSURATE = {"method": "commensurate", "tau": {"half_cauchy": 0.3}, "correlation": {"lkj": 1}}
+MODELS = {
+    "robust normalized power": studies.LEARNED | ROBUST,
+    "commensurate": COMMENSURATE,
+    "robust MAP": studies.MAP | ROBUST,
+    "robust MAP with curves": studies.MAP | ROBUST | {"dose_response": studies.CURVES},
+    "commensurate with curves": COMMENSURATE
+    | {"tau": {"gamma_precision": [3, 0.5]}, "dose_response": studies.CURVES | {"scale": "linear"}},
+}
+COPIES, JAGS_DRAWS = 24, 50_000
+EXACT_TRIALS, SAMPLED_TRIALS, EXTREMES, WHOLE_FITS = 600, 60, 150, 24
+
+
+def checks():
+    errors = [joint_extremes.error_of(seed) for seed in range(EXTREMES)]
+    yield within(f"{EXTREMES} random studies against adaptive quadrature", np.max(errors), 1e-6)
+    yield whole_fits()
+    for name, scenario in MODELS.items():
+        yield from against_jags(name, scenario)
+    for name in ("robust normalized power", "split discount"):
+        yield calibrated(f"calibration, {name}", exact_levels(name))
+    for name in ("robust MAP", "commensurate with curves"):
+        for quantity, levels in sampled_levels(MODELS[name]).items():
+            yield calibrated(f"calibration, {name}, {quantity}", levels)
+
+
+def whole_fits():
+    """Every result of an extreme study must be strict JSON, and the chances must add up."""
+    gaps = []
+    for seed in range(WHOLE_FITS):
+        plan, history, trial = joint_extremes.random_study(seed)
+        doses = studies.fitted(plan, joint_extremes.files(history, trial))["doses"]
+        gaps.append(abs(sum(dose["p_best"] for dose in doses.values()) - 1))
+    return within(f"{WHOLE_FITS} of them in full: P(best) sums to 1", max(gaps), 1e-6)
+
+
+def prepared(scenario, history=HISTORY, trial=TRIAL, **changes):
+    by_study = {f"S{j}": dict(zip(DOSES, study, strict=True)) for j, study in enumerate(history)}
+    plan = studies.plan(scenario, priors={"cells": BASELINE}, **changes)
+    return studies.prepared(plan, studies.files(by_study, dict(zip(DOSES, trial, strict=True))))
+
+
+def run(model, analysis):
+    target = Target(model.log_density, model.start, lambda at: {"first": at[..., 0]})
+    return sample(target, analysis.sampling).positions
+
+
+def ours(scenario):
+    """P(too toxic), P(futile) and the mean utility by dose, with their Monte Carlo errors."""
+    analysis, data = prepared(scenario)
+    quantities = Rule(analysis).quantities
+    if "tau" not in scenario:
+        return conjugate.posterior(analysis, data, data.counts).expected(quantities), np.zeros(
+            (3, 2)
+        )
+    # Independent copies of the model, sampled as one, give many draws quickly.
+    model = Hierarchy(analysis, data, [Variant()] * COPIES)
+    positions = run(model, analysis)
+    copies = [Chains(analysis, data, model, positions, index) for index in range(COPIES)]
+    means = np.mean([copy.posterior.expected(quantities) for copy in copies], axis=0)
+    return means, np.linalg.norm([copy.errors for copy in copies], axis=0) / COPIES
+
+
+def against_jags(name, scenario):
+    cells, shares = joint_in_jags.run(scenario, BASELINE, DOSES, HISTORY, TRIAL, JAGS_DRAWS)
+    vague = 0.5 + TRIAL
+    toxic, effective = (stats.beta(vague @ m, vague @ (1 - m)) for m in (TOXICITY, EFFICACY))
+    parts = {
+        "P(too toxic)": (cells @ TOXICITY > 0.35, toxic.sf(0.35)),
+        "P(futile)": (cells @ EFFICACY < 0.2, effective.cdf(0.2)),
+        "utility": (cells @ studies.SCORES, vague @ studies.SCORES / vague.sum(axis=1)),
+    }
+    means, errors = ours(scenario)
+    theirs = np.zeros_like(means)
+    for row, (quantity, (informative, if_vague)) in enumerate(parts.items()):
+        values = (1 - shares) * informative + shares * if_vague
+        for index, dose in enumerate(DOSES):
+            theirs[row, index], error = mean_and_error(values[..., index])
+            yield agrees(
+                f"{name} against JAGS, {quantity} at dose {dose}",
+                means[row, index],
+                theirs[row, index],
+                np.hypot(error, errors[row, index]),
+                probability=row < 2,
+            )
+    if "tau" in scenario:
+        yield reweighted(name, scenario, theirs[:2])
+
+
+def reweighted(name, scenario, expected):
+    """Simulated trials are analysed by reweighting the prior's draws, so that must agree too."""
+    analysis, data = prepared(scenario, stage="design", design={"n": dict.fromkeys(DOSES, 12)})
+    prior = SampledFit(analysis, data).prior()
+    means, effective = prior.expected_after(TRIAL[None], Rule(analysis).quantities)
+    # The draws share the sampler's 4,000, of which about a quarter are effective.
+    errors = np.sqrt(expected * (1 - expected) * (1 / effective[0] + 1 / 1000))
+    worst = (np.abs(means[:2, 0] - expected) / errors).max()
+    return Check(f"{name}, reweighted prior against JAGS", bool(worst <= 4), f"{worst:.1f} errors")
+
+
+def exact_levels(name):
+    """P(efficacy < its true value), where the truth is drawn from the prior."""
+    rng, history, baseline = np.random.default_rng(1), HISTORY.sum(axis=0), BASELINE["dirichlet"]
+    split = studies.POOLED | {"outcome_weights": {"efficacy": 0.1, "toxicity": 0.8}}
+    analysis, data = prepared(MODELS.get(name, split))
+
+    def truth(past, weight):
+        if name in MODELS:
+            return rng.dirichlet([0.5] * 4 if rng.random() < 0.3 else baseline + weight * past)
+        cells = rng.dirichlet(baseline + 0.1 * past, 2000)
+        weights = stats.binom.pmf(past @ TOXICITY, past.sum(), cells @ TOXICITY) ** 0.7
+        return rng.choice(cells, p=weights / weights.sum())
+
+    levels = []
+    for weight in rng.random(EXACT_TRIALS):
+        cells = np.array([truth(past, weight) for past in history])
+        posterior = conjugate.posterior(analysis, data, 1.0 * rng.multinomial(15, cells))
+        levels.append(posterior.at(0).below(EFFICACY, cells[:1] @ EFFICACY)[0])
+    return levels
+
+
+@dataclass(frozen=True)
+class Replicate(Variant):
+    data: DoseData | None = None
+
+
+class Replicates(Hierarchy):
+    """One target, with another study's data in each variant."""
+
+    def _rows(self, analysis, data, history, variant):
+        return Hierarchy(analysis, variant.data, [Variant()])._counts[0]
+
+
+def draw_hierarchy(rng, scenario):
+    """Tau, and the cells of two studies and the trial, by study and dose."""
+    curves, eta = scenario.get("dose_response"), scenario["correlation"]["lkj"]
+    # The correlations of a Wishart matrix with 2 eta + 2 degrees of freedom are LKJ(eta).
+    scatter = stats.wishart.rvs(2 * eta + 2, np.eye(3), random_state=rng)
+    correlations = scatter / np.sqrt(np.outer(np.diag(scatter), np.diag(scatter)))
+    deviations = rng.multivariate_normal(np.zeros(3), correlations, (3, 2))
+    if not curves:
+        tau = abs(rng.normal(0, 0.5))
+        logits = rng.normal(0, 2, (2, 3)) + tau * deviations
+        cells = special.softmax(np.pad(logits, ((0, 0), (0, 0), (1, 0))), axis=-1)
+        vague = rng.random((2, 1)) < 0.3
+        cells[2] = np.where(vague, rng.dirichlet([0.5] * 4, 2), cells[2])
+        return tau, cells
+    tau, deviates = rng.gamma(3, 1 / 0.5) ** -0.5, np.array([[0], [0], [1]])
+    logs = np.log(rng.dirichlet(BASELINE["dirichlet"]))
+    q = special.softmax(logs + np.pad(tau * deviates * deviations[:, 0], ((0, 0), (1, 0))), axis=1)
+    slopes = rng.normal([0, 0.5, 0], [0.7, 1, 0.3]) + tau * deviates * rng.normal(size=3)
+    x = np.array(DOSES) / curves["reference"] - 1
+    toxic = special.expit(special.logit(q @ TOXICITY)[:, None] + np.exp(slopes[:, :1]) * x)
+    e0, e1 = (
+        special.expit(np.log(q[:, [k + 1]] / q[:, [k]]) + slopes[:, 1:] @ [x, x**2]) for k in (0, 2)
+    )
+    halves = [(1 - toxic) * (1 - e0), (1 - toxic) * e0, toxic * (1 - e1), toxic * e1]
+    return tau, np.stack(halves, axis=-1)
+
+
+def sampled_levels(scenario):
+    rng = np.random.default_rng(1)
+    truths = [draw_hierarchy(rng, scenario) for _ in range(SAMPLED_TRIALS)]
+    counts = [rng.multinomial(12, cells) for _, cells in truths]
+    fits = [prepared(scenario, table[:2], table[2]) for table in counts]
+    analysis, first = fits[0]
+    model = Replicates(analysis, first, [Replicate(data=data) for _, data in fits])
+    positions, levels = run(model, analysis), {"tau": [], "efficacy": [], "toxicity": []}
+    for index, (tau, cells) in enumerate(truths):
+        chains = Chains(analysis, fits[index][1], model, positions, index)
+        levels["tau"].append((chains.state.tau < tau).mean())
+        for dose, (name, margin) in enumerate({"efficacy": EFFICACY, "toxicity": TOXICITY}.items()):
+            levels[name].append(
+                chains.posterior.at(dose).below(margin, cells[2, [dose]] @ margin)[0]
+            )
+    return levels
