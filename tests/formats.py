@@ -118,7 +118,7 @@ def _damaged(content, rng):
 
 
 def fuzz(extension, count, seed):
-    """How many damaged files were refused. Anything but rows or a one-line refusal is raised."""
+    """How many damaged files were refused. Anything but rows or a refusal is raised."""
     rng, clean, refused = np.random.default_rng(seed), saved(TABLE, extension), 0
     for _ in range(count):
         content = _damaged(clean, rng)
@@ -127,7 +127,7 @@ def fuzz(extension, count, seed):
         try:
             read(content, extension)
         except DataError as refusal:
-            assert str(refusal).startswith(f"file.{extension}"), refusal
-            assert "\n" not in str(refusal), refusal
+            lines = str(refusal).split("\n")
+            assert all(line.startswith(f"file.{extension}") for line in lines), refusal
             refused += 1
     return refused

@@ -111,6 +111,14 @@ def test_bad_arms(rows, expected):
     assert expected in str(caught.value)
 
 
+def test_all_of_a_files_bad_cells_are_listed_at_once():
+    with pytest.raises(DataError) as caught:
+        history("study,n,events\n" + "A,x,1\n" * 7 + "B,9,y")
+    *rows, rest, other = str(caught.value).splitlines()
+    assert len(rows) == 5 and rest.endswith("n has 2 more such cells.")
+    assert "row 9: events is 'y'" in other
+
+
 def test_a_row_of_totals_is_not_a_patient():
     with pytest.raises(DataError, match="row 4: it is a row of totals or means"):
         history("No,outcome\n1,2.5\n2,3\nTotal:,5.5", CONTINUOUS, study="A")

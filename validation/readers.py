@@ -1,4 +1,4 @@
-"""Damaged files of every format are read or refused in one line, and never raise anything else."""
+"""Damaged files of every format are read or refused with a message, and raise nothing else."""
 
 from tests.formats import FORMATS, fuzz
 from validation.check import Check

@@ -9,10 +9,13 @@ import pandas as pd
 
 from histborrow.data.layout import Kind
 from histborrow.data.sheet import Sheet
+from histborrow.errors import DataError
 from histborrow.labels import NUMERIC
 from histborrow.numerics.arrays import Array
+from histborrow.wording import counted
 
 LARGEST = 1e12
+_MOST_SHOWN = 5  # bad cells of one column
 MISSING = frozenset({"", ".", "na", "n/a", "nan", "null", "#n/a", "<na>"})
 _SPECIAL_MISSING = re.compile(r"\.[a-z_]")  # SAS's .A to .Z
 _PLAIN = re.compile(NUMERIC)
@@ -32,14 +35,18 @@ def read_numbers(
     if sheet.decimal:
         _refuse_doubtful_text(sheet, cells, spellings)
     mark = sheet.decimal or decimal or _decimal_mark(sheet, cells, spellings)
-    columns = {}
+    columns, faults = {}, []
     for name, kind in kinds.items():
         values = _numbers(spellings[name], mark, kind)
-        wrong = ~(np.isnan(values) | _fits(values, kind))[factorized[name][0]]
-        if wrong.any():
-            row = cells.index[int(wrong.argmax())]
-            raise sheet.refusal(row, _misfit(name, str(cells[name][row]), kind, mark))
+        wrong = cells[name][~(np.isnan(values) | _fits(values, kind))[factorized[name][0]]]
+        for row, text in wrong.head(_MOST_SHOWN).items():
+            faults.append(str(sheet.refusal(row, _misfit(name, text, kind, mark))))
+        if len(wrong) > _MOST_SHOWN:
+            more = counted(len(wrong) - _MOST_SHOWN, "more such cell")
+            faults.append(f"{sheet.path}: {name} has {more}.")
         columns[name] = values[factorized[name][0]]
+    if faults:
+        raise DataError("\n".join(faults))
     return columns
 
 
@@ -112,7 +119,7 @@ def _fits(values: Array, kind: Kind) -> Array:
 
 
 def _misfit(name: str, text: str, kind: Kind, mark: str) -> str:
-    start = f"{name} is '{text[:40]}', but it must be {kind.value}"
+    start = f"{name} is '{' '.join(text[:40].split())}', but it must be {kind.value}"
     if LARGEST < abs(_number(text, mark, kind)) < np.inf:
         return f"{start}, no larger than {LARGEST:.0e}. Rescale the column."
     other = "," if mark == "." else "."
