@@ -9,6 +9,7 @@ import numpy as np
 
 from histborrow.distributions.base import Distribution
 from histborrow.distributions.batch import Batch, invert_cdf
+from histborrow.distributions.links import EXPONENTIAL
 from histborrow.distributions.summary import moments
 from histborrow.endpoints.effects import Effect
 from histborrow.numerics.arrays import Array, unit
@@ -72,6 +73,9 @@ class TwoArms(Comparison):
         control, control_spread = (values[self.controls] for values in self.control.rough)
         treated, treated_spread = (values[self.treatments] for values in self.treatment.rough)
         between = self.effect.between
+        if self.effect.additive is EXPONENTIAL:  # a heavy tail would overflow a rate
+            control = np.minimum(control, np.maximum(treated, 0) + 20)
+            control_spread, treated_spread = np.minimum([control_spread, treated_spread], 5)
         by_arm = [
             between(treated + treated_spread, control) - between(treated - treated_spread, control),
             between(treated, control - control_spread) - between(treated, control + control_spread),
