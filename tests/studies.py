@@ -156,3 +156,4 @@ def workflow_in_process(plan, rehearsal, options, *, details=False):
             jobs.render_report(results, figures, run.reports / "report.pdf", run.rendered)
         if run.is_archived and not options:
             archive(run.reports, run.plan_path, run.rendered)
+    return run.reports

@@ -1,7 +1,13 @@
 """The parts of results.json that every family has."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from histborrow.files import Json
-from histborrow.plan.common import BasePlan
+
+if TYPE_CHECKING:
+    from histborrow.plan.common import BasePlan
 
 FORMAT = 1
 _NOT_THE_TRIAL = ("historical", "files", "patients")

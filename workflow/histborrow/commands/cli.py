@@ -120,11 +120,14 @@ def run(
     A dry run gives the whole report before unblinding, watermarked, under reports/_dry-run/.
     """
     from histborrow.commands.run import run_study
-    from histborrow.pipeline.dry_run import DryRun
 
     if invented and scrambled:
         raise click.UsageError("A dry run is on invented or on scrambled outcomes. Choose one.")
-    rehearsal = DryRun([path.as_posix() for path in invented]) if invented or scrambled else None
+    rehearsal = None
+    if invented or scrambled:
+        from histborrow.pipeline.dry_run import DryRun
+
+        rehearsal = DryRun([path.as_posix() for path in invented])
     verdict, output = run_study(plan, rehearsal, options, details=details)
     return f"{verdict} {_as_typed(output)}" if output else verdict
 

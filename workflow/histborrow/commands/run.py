@@ -1,5 +1,7 @@
 """Starting Snakemake, and telling the user how it goes."""
 
+from __future__ import annotations
+
 import re
 import signal
 import subprocess
@@ -7,17 +9,17 @@ import sys
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from histborrow.errors import HistborrowError
 from histborrow.files import read_json
-from histborrow.pipeline.dry_run import DryRun
 from histborrow.pipeline.jobs import REFUSAL
-from histborrow.pipeline.places import HOME, PDF, RESULTS
-from histborrow.pipeline.run import Run
-from histborrow.pipeline.session import SET_ASIDE
-from histborrow.pipeline.staleness import stale_outputs
+from histborrow.pipeline.places import HOME, OUTPUTS, PDF, RESULTS, SET_ASIDE
 from histborrow.results import outcome_text
+
+if TYPE_CHECKING:  # reading a plan here would double the time of a run with nothing to do
+    from histborrow.pipeline.dry_run import DryRun
 
 _JOB = re.compile(r"Job \d+: (.*)")
 _OURS = re.compile(rf"Scenario .* so far$|{SET_ASIDE}")
@@ -36,22 +38,22 @@ def run_study(
                 "changes only in its file."
             )
     listing = bool({"-n", "--dry-run", "--dryrun"} & set(options))
-    snakemake(plan, rehearsal, options, details=details or listing)
-    run = Run.open(plan, rehearsal=rehearsal)
-    if listing or RESULTS in (stale := stale_outputs(run)):
+    # The workflow starts by setting aside whatever is stale, so what stands after it is current.
+    reports = snakemake(plan, rehearsal, options, details=details or listing)
+    if reports is None or not (reports / RESULTS).exists():
         return "No report was made.", None
-    results = read_json(run.reports / RESULTS)
+    results = read_json(reports / RESULTS)
     verdict = outcome_text(results["scenarios"][results["primary"]]) or "None"
-    verdict = "None at the design stage" if run.plan.stage == "design" else verdict
+    verdict = "None at the design stage" if results["stage"] == "design" else verdict
     status = "Dry run. " if rehearsal else "Draft. " * results["record"]["draft"]
-    noun, name = ("Results", RESULTS) if stale else ("Report", PDF)
-    return f"{status}Verdict: {verdict[0].lower()}{verdict[1:]}. {noun}:", run.reports / name
+    noun, name = ("Report", PDF) if (reports / PDF).exists() else ("Results", RESULTS)
+    return f"{status}Verdict: {verdict[0].lower()}{verdict[1:]}. {noun}:", reports / name
 
 
 def snakemake(
     plan: Path, rehearsal: DryRun | None, options: Sequence[str], *, details: bool = False
-) -> None:
-    """Run the workflow in the working directory."""
+) -> Path | None:
+    """Run the workflow in the working directory. Returns the folder of its outputs."""
     # Snakemake would parse a --configfile itself, and fail on it before the Snakefile is read.
     config = [f"plan={quote(str(plan))}"]
     if rehearsal:
@@ -59,29 +61,29 @@ def snakemake(
         config.append(f"invented={files}" if files else "scrambled=true")
     command = [sys.executable, "-P", "-m", "snakemake", "--config", *config, "--cores", "all"]
     command += ["--snakefile", str(HOME / "Snakefile"), *options]
-    with subprocess.Popen(
-        command, stderr=None if details else subprocess.PIPE, text=True, errors="replace"
-    ) as process:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, errors="replace") as process:
         usual = signal.signal(signal.SIGTERM, lambda *_: process.terminate())
-        said = _progress(process.stderr or [])
+        said = _progress(process.stderr or [], details=details)
         process.wait()
         signal.signal(signal.SIGTERM, usual)
     if process.returncode:
-        raise HistborrowError(_cause(said))
+        raise HistborrowError("The run has failed." if details else _cause(said))
+    folders = [Path(line.removeprefix(OUTPUTS)) for line in said if line.startswith(OUTPUTS)]
+    return folders[0] if folders else None
 
 
-def _progress(lines: Iterable[str]) -> list[str]:
+def _progress(lines: Iterable[str], *, details: bool) -> list[str]:
     """Show a line for each job as it starts. Returns all that was said."""
     said, total, started = [], 0, 0
     for line in map(str.rstrip, lines):
         said.append(line)
-        if count := re.fullmatch(r"total +(\d+)", line):
+        if details or _OURS.match(line):
+            print(line, file=sys.stderr, flush=True)
+        elif count := re.fullmatch(r"total +(\d+)", line):
             total = int(count[1]) - any(re.fullmatch(r"all +1", earlier) for earlier in said)
         elif job := _JOB.fullmatch(line):
             started += 1
             print(f"[{started}/{max(total, started)}] {job[1]}", file=sys.stderr, flush=True)
-        elif _OURS.match(line):
-            print(line, file=sys.stderr, flush=True)
     return said
 
 

@@ -14,6 +14,10 @@ SUPERSEDED = REPORTS / "_superseded"  # no study's id can start with an undersco
 DRY_RUN = "_dry-run"
 RESULTS, PDF = "results.json", "report.pdf"
 
+# How the workflow's own lines start, by which `histborrow run` finds them among Snakemake's.
+OUTPUTS = "The outputs go to "
+SET_ASIDE = "The earlier report is no longer current. It has been set aside in "
+
 
 def shown_path(path: Path) -> str:
     """A path as the report may show it: relative to the study, never the machine's own."""

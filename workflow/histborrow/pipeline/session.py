@@ -13,10 +13,9 @@ from histborrow.pipeline import staleness
 from histborrow.pipeline.claim import BusyError, Claim
 from histborrow.pipeline.dry_run import DryRun
 from histborrow.pipeline.jobs import REFUSAL
-from histborrow.pipeline.places import DEFAULT_PLAN, LIBRARY
+from histborrow.pipeline.places import DEFAULT_PLAN, LIBRARY, OUTPUTS, SET_ASIDE
 from histborrow.pipeline.run import Run
 
-SET_ASIDE = "The earlier report is no longer current. It has been set aside in"
 held = contextlib.ExitStack()  # the claim on the study, until Snakemake exits
 
 
@@ -37,8 +36,9 @@ def begin(
             if executing:
                 held.enter_context(Claim(run.plan.study.id))
             run.admit()
-        if executing and (place := staleness.set_aside_stale(run)):
-            print(_moved(place), file=sys.stderr)
+        if executing:
+            moved = filter(None, [staleness.set_aside_stale(run)])
+            print(*map(_moved, moved), f"{OUTPUTS}{run.reports}", sep="\n", file=sys.stderr)
     except HistborrowError as refusal:
         sys.exit(f"{REFUSAL}{refusal}")
     except OSError as failure:
@@ -86,4 +86,4 @@ def failed(run: Run) -> None:
 
 
 def _moved(place: Path) -> str:
-    return f"{SET_ASIDE} {place}."
+    return f"{SET_ASIDE}{place}."
