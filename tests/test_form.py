@@ -13,6 +13,8 @@ from pypdf import PdfReader
 from studies import BINARY, binary_files, rendered, write_study
 
 PEOPLE = {"authors": [{"name": "<b>Author</b>", "role": "Statistician"}], "approvers": "Approver"}
+PEOPLE |= dict.fromkeys(["sponsor", "protocol", "registration", "phase", "indication"], "Text")
+PEOPLE |= {"note": "A long notice. " * 30 + "No font has \u0378."}
 
 
 @pytest.fixture(scope="module")
@@ -71,6 +73,11 @@ def test_all_text_is_9_to_12_points_and_clear_of_the_margins(report):
     _, across, up = zip(*placed, strict=True)
     assert min(sizes) > 8.99 and max(sizes) < 12.01
     assert min(across) >= 54 and min(up) >= 27 and max(up) <= 792 - 27 - 9
+
+
+def test_a_crowded_cover_keeps_to_one_page_and_loses_no_character(report):
+    assert "No font has [U+0378]." in report[1][0]
+    assert "1 Synopsis Question" in report[1][1]
 
 
 def test_every_page_of_a_draft_says_so_and_the_last_is_for_signatures(report):

@@ -29,9 +29,21 @@ def write_pdf(results: Json, figures: Path, path: Path) -> None:
 
 def write_html_as_pdf(text: str, path: Path, figures: Path | None = None) -> None:
     """Any document in the report's form. It can link to `asset:report.css` and to `figures`."""
-    html = load_weasyprint().HTML(string=text, url_fetcher=asset_fetcher(figures))
-    # Left uncompressed here, since the last step compresses everything anyway.
-    _finish(html.write_pdf(pdf_variant="pdf/a-2b", full_fonts=True, uncompressed_pdf=True), path)
+    content, lacking = _typeset(text, figures, {})
+    if lacking:  # they would be left blank, which loses text and is not PDF/A
+        content, _ = _typeset(text, figures, {code: f"[U+{code:04X}]" for code in lacking})
+    _finish(content, path)
+
+
+def _typeset(text: str, figures: Path | None, spelt: dict[int, str]) -> tuple[bytes, set[int]]:
+    """The PDF with some characters spelt out, and the characters that no font has."""
+    fetcher = asset_fetcher(figures, spelt)
+    html = load_weasyprint().HTML(string=text.translate(spelt), url_fetcher=fetcher)
+    # Left uncompressed, since the last step compresses everything anyway.
+    options = {"pdf_variant": "pdf/a-2b", "full_fonts": True, "uncompressed_pdf": True}
+    document = html.render(**options)
+    content = document.write_pdf(**options)
+    return content, {code for font in document.fonts.values() for code in font.missing}
 
 
 def _finish(content: bytes, path: Path) -> None:
@@ -48,7 +60,7 @@ def _finish(content: bytes, path: Path) -> None:
     path.write_bytes(finished.getvalue())
 
 
-def asset_fetcher(figures: Path | None) -> Any:
+def asset_fetcher(figures: Path | None, spelt: dict[int, str] | None = None) -> Any:
     """Serves the report's own files by name, and refuses every other address."""
     urls = load_weasyprint().urls
     matplotlib = importlib.util.find_spec("matplotlib")  # its fonts are needed, not its import
@@ -62,7 +74,10 @@ def asset_fetcher(figures: Path | None) -> Any:
         if url not in assets:
             raise ValueError(f"{url} is not one of the report's own files")
         kind = {"Content-Type": _TYPES[assets[url].suffix]}
-        return urls.URLFetcherResponse(url, assets[url].read_bytes(), kind)
+        content = assets[url].read_bytes()
+        if spelt and url.endswith(".svg"):
+            content = content.decode().translate(spelt).encode()
+        return urls.URLFetcherResponse(url, content, kind)
 
     fetcher = urls.URLFetcher(allowed_protocols=(), fail_on_errors=True)
     fetcher.fetch = fetch
