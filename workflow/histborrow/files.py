@@ -115,9 +115,10 @@ def write_durably(path: Path, content: bytes) -> None:
 
 def unwritable(failure: OSError) -> HistborrowError:
     """The message for a full disk, a folder without permission, and their like."""
+    place = f"{failure.filename}: " if failure.filename else ""
     return HistborrowError(
-        f"{failure.filename or 'A file'} cannot be used: {failure.strerror or failure}. Nothing is "
-        "left half-written. Free some space or correct the permissions, then repeat the command."
+        f"{place}{failure.strerror or failure}. Nothing is left half-written. Free some space, or "
+        "correct the path or its permissions, then repeat the command."
     )
 
 
