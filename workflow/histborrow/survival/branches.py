@@ -11,7 +11,7 @@ from histborrow.numerics.arrays import Array, log, log_sum
 from histborrow.survival.counts import Counts
 
 _MOST_STEPS = 200
-_SETTLED = 1e-2  # the last change in any log hazard; the error left is of the order of its square
+_SETTLED = 0.1  # standard errors, that the square of the last step may be: about the error left
 
 
 @dataclass(frozen=True)
@@ -62,14 +62,15 @@ class Joint:
     def at(self, which: Array, y: Array) -> tuple[Array, Array, Array]:
         """The log density, each group's log multiple, and the log rates of the hazards' gammas."""
         multiples = self._offset[which] + np.einsum("cgh,ch->cg", self.loadings[which], y)
-        exposed = log_sum(self._log_exposure + multiples[:, :, None], axis=1)
+        exposed = np.logaddexp.reduce(self._log_exposure + multiples[:, :, None], axis=1)
         log_rate = np.logaddexp(np.log(self.branches.rate[which]), exposed)
         fit = multiples @ self._events - (self.shape[which] * log_rate).sum(axis=1)
         return self._constant[which] + fit - 0.5 * (y * y).sum(axis=1), multiples, log_rate
 
-    def slopes(self, which: Array, y: Array) -> tuple[Array, Array, Array]:
+    def slopes(
+        self, which: Array, y: Array, multiples: Array, log_rate: Array
+    ) -> tuple[Array, Array, Array]:
         """The gradient, the negative Hessian, and each group's share of each gamma's rate."""
-        _, multiples, log_rate = self.at(which, y)
         shares = np.exp(self._log_exposure + multiples[:, :, None] - log_rate[:, None, :])
         expected, loadings = shares * self.shape[which, None, :], self.loadings[which]
         total, identity = expected.sum(axis=2), np.eye(y.shape[1])
@@ -86,8 +87,8 @@ class Laplace:
         self.joint, self.branches = joint, joint.branches
         everyone = np.arange(len(self.branches))
         self.mode = _climb(joint)
-        _, information, self._shares = joint.slopes(everyone, self.mode)
-        height, self.multiples, self.log_rate = joint.at(everyone, self.mode)
+        height, multiples, self.log_rate = joint.at(everyone, self.mode)
+        _, information, self._shares = joint.slopes(everyone, self.mode, multiples, self.log_rate)
         # y = mode + root × standard normals
         self.root = np.linalg.inv(np.linalg.cholesky(information)).mT
         self.log_volume = np.log(self.root.diagonal(axis1=1, axis2=2)).sum(axis=1)
@@ -114,12 +115,14 @@ class Laplace:
 def _climb(joint: Joint) -> Array:
     """Newton's method, with the step that always ascends a sum of log-sum-exp terms."""
     y, active = np.zeros(joint.loadings.shape[:2]), np.arange(len(joint.branches))
+    least = (_SETTLED / np.sqrt(100 + joint.shape.sum(axis=1).max())) ** 0.5
     for _ in range(_MOST_STEPS):
-        gradient, information, _shares = joint.slopes(active, y[active])
+        here = y[active]
+        gradient, information, _shares = joint.slopes(active, here, *joint.at(active, here)[1:])
         step = np.linalg.solve(information, gradient[:, :, None])
         change = (joint.loadings[active] @ step)[:, :, 0]
         reach = change.max(axis=1, initial=1e-300) - change.min(axis=1, initial=0.0)
         y[active] += step[:, :, 0] * (np.log1p(reach) / reach)[:, None]
-        if not len(active := active[reach > _SETTLED]):
+        if not len(active := active[reach > least]):
             break
     return y

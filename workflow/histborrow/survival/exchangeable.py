@@ -46,7 +46,7 @@ class Exchangeable:
         usual = laplace.weights @ laplace.effect[0]
         typical = np.logaddexp(exposed[-2, -1], exposed[-1, -1] + usual)
         self._branch, self._level, log_widths = self._columns(np.append(exposed[:-2, -1], typical))
-        # Each line and then each column is scaled to a largest entry of 1, so that no sum underflows.
+        # Each line and then each column is scaled to a largest entry of 1, against underflow.
         history = self._history(exposed[:-2, :-1]) + log_widths
         top = (history + self._counts(-1, np.array([typical]))).max(axis=1)
         history -= top[:, None]

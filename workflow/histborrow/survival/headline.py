@@ -1,16 +1,16 @@
 """The hazard ratio and the verdict, with their numerical error."""
 
-from dataclasses import replace
-
 import numpy as np
+import scipy
 
 from histborrow.analysis.accuracy import ALLOWED
-from histborrow.distributions.summary import finite, interval_levels
+from histborrow.distributions.base import ONLY
+from histborrow.distributions.summary import Summary, finite, interval_levels
 from histborrow.errors import NumericalError
 from histborrow.files import Json
 from histborrow.numerics.precision import refined
 from histborrow.survival.counts import CONTROL
-from histborrow.survival.posterior import HazardRatios
+from histborrow.survival.posterior import HazardRatios, Posterior
 from histborrow.survival.study import Study
 
 _FINEST_LEVEL = 2
@@ -22,16 +22,20 @@ _LIMITS = ("median", "lower", "upper")
 
 def settled_effect(study: Study) -> Json:
     """Computed at tighter tolerances until it no longer moves. The last change is its error."""
-    fine = _effect(study)
+    before, coarse = study.posterior, _probabilities(study, study.posterior)
     for level in range(1, _FINEST_LEVEL + 1):
         with refined(level):
-            again = replace(study)
-            coarse, fine = fine, _effect(again)
-        errors = _changes(coarse, fine)
-        if all(size <= ALLOWED[kind] for kind, size in errors.items()):
+            after = Posterior(study.prior, study.trial, study.effect)
+            fine = _probabilities(study, after)
+            errors = {"probability": _largest_change(coarse, fine), "summary": 0.0}
+            if study.analysis.effect:
+                summary = after.summary(study.analysis.level)
+                errors["summary"] = _quantile_change(before, summary, study.analysis.level)
+        large = sum(part.marginal.cells for part in after.parts) > _MOST_CELLS
+        if large or all(size <= ALLOWED[kind] for kind, size in errors.items()):
             break
-        if sum(part.marginal.cells for part in again.posterior.parts) > _MOST_CELLS:
-            break
+        before, coarse = after, fine
+    fine |= {"effect": summary} if study.analysis.effect else {}
     error = errors["probability"]
     if error > (_MAP_ALLOWED if study.analysis.scenario.method == "map" else 1e-6):
         raise NumericalError(f"a probability still moved by {error:.1g} at the finest tolerance")
@@ -43,8 +47,8 @@ def settled_effect(study: Study) -> Json:
     return fine | {"numerical_error": errors | {"refinements": level}}
 
 
-def _effect(study: Study) -> Json:
-    analysis, posterior, result = study.analysis, study.posterior, dict[str, object]()
+def _probabilities(study: Study, posterior: Posterior) -> Json:
+    analysis, result = study.analysis, dict[str, object]()
     if robust := analysis.scenario.robust:
         mixed = len(posterior.parts) > 1
         result["vague_weight"] = posterior.batch.weights[0, -1] if mixed else robust.vague_weight
@@ -54,22 +58,22 @@ def _effect(study: Study) -> Json:
         float(posterior.ratio.below(query.value)[0]) if query.of == "effect" else 0.0
         for query in analysis.queries
     ]
-    result |= {"effect": posterior.summary(analysis.level), "queries": below}
+    result |= {"queries": below}
     return result | (study.rules.judge(posterior.ratio)[0] if study.rules else {})
 
 
-def _changes(coarse: Json, fine: Json) -> dict[str, float]:
-    """The most that a probability moved; and a quantile, relative to the log interval."""
+def _largest_change(coarse: Json, fine: Json) -> float:
     keys = [key for key in fine if key.endswith(("probabilities", "queries", "vague_weight"))]
     moved = [np.abs(np.subtract(coarse[key], fine[key])).max(initial=0) for key in keys]
-    relative = 0.0
-    ends = [
-        [result["effect"][key] for key in _LIMITS] for result in (coarse, fine) if "effect" in fine
-    ]
-    if ends and all(map(all, ends)):
-        before, after = np.log(ends)
-        relative = float(np.abs(before - after).max() / np.ptp(after))
-    return {"probability": float(max(moved, default=0.0)), "summary": relative}
+    return float(max(moved, default=0.0))
+
+
+def _quantile_change(coarse: Posterior, fine: Summary, level: float) -> float:
+    """Relative to the interval, on the probit scale: from the coarse areas at the fine limits."""
+    limits = np.array([fine[key] or np.nan for key in _LIMITS])
+    known, wanted = ~np.isnan(limits), scipy.special.ndtri(interval_levels(level))
+    found = scipy.special.ndtri(coarse.batch.cdf(ONLY, np.log(limits[None, known]))[0])
+    return float(np.abs(found - wanted[known]).max(initial=0) / np.ptp(wanted))
 
 
 def results_of(study: Study, ratios: HazardRatios) -> list[Json]:

@@ -10,6 +10,8 @@ from histborrow.numerics.convolution import Bump, log_convolution
 from histborrow.survival.branches import Branches
 from histborrow.survival.counts import CONTROL, TREATMENT, Counts
 
+_SAFE = 300.0  # exponents whose sum cannot overflow
+
 
 class Marginal(Protocol):
     """The trial's likelihood, with all but the log hazard ratio β integrated out."""
@@ -59,8 +61,12 @@ class Pooled:
         """The branches of a drift share their gammas. `relative` is log(exposure / rate)."""
         branches, shape, count = self._branches, self._shape[0], relative.shape[1]
 
+        largest, ratios = relative.max(), np.exp(np.minimum(relative, _SAFE))
+
         def log_f(rows: Array, drift: Array) -> Array:
             total = self._events * drift
+            if max(largest, drift.max()) < _SAFE:  # the same as below, in a third of the time
+                return np.asarray(total - np.tensordot(shape, np.log1p(ratios[:, rows, None] * np.exp(drift)), 1))
             for size, line in zip(shape, relative, strict=True):
                 total -= size * softplus(line[rows, None] + drift)
             return np.asarray(total)

@@ -9,7 +9,6 @@ import numpy as np
 from histborrow.analysis.comparison import Comparison
 from histborrow.distributions.batch import Batch
 from histborrow.distributions.conjugate import Normal
-from histborrow.distributions.shape import Shape
 from histborrow.distributions.summary import Summary, as_summary, interval_levels
 from histborrow.endpoints.effects import Effect
 from histborrow.numerics.arrays import Array, exp, log_sum, unit
@@ -23,6 +22,7 @@ from histborrow.survival.exchangeable import Exchangeable
 from histborrow.survival.marginal import Marginal, Pooled
 from histborrow.survival.prior import Part
 
+_BREAKS = np.array([-8.0, -4.0, -1.3, 1.3, 4.0, 8.0])  # SDs
 Prior = Sequence[tuple[float, Part]]  # each part with its weight; a vague part comes last
 
 
@@ -65,8 +65,9 @@ class Updated:
         laplace = self.placed.laplace
         (centre, sd), best = laplace.effect, laplace.log_mass.argmax()
         others = np.sort(centre[self.placed.kept])[[0, -1]]
-        breaks = Shape.at(centre[best], sd[best], others).breaks()
-        return Densities.from_log(lambda _, beta: self._log_kernel(beta), breaks)
+        far = others[np.abs(others - centre[best]) > 3 * sd[best]]
+        breaks = np.append(centre[best] + sd[best] * _BREAKS, far)
+        return Densities.from_log(lambda _, beta: self._log_kernel(beta), breaks[None])
 
     def log_moments(self, origin: float) -> Array:
         """The logs of the first two moments of the hazard ratio, in units of exp(origin)."""

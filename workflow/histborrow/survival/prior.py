@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -28,7 +29,7 @@ class Placed:
     axis: Axis | None
     u: Array
 
-    @property
+    @cached_property
     def branches(self) -> Branches:
         """Those that are kept."""
         return self.laplace.branches.take(self.kept)
