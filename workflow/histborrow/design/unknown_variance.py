@@ -108,7 +108,7 @@ class FinalBoundaries:
             np.quantile(_sample_sds(n, sd)[0], [0.12, 0.95])
             for n, sd in zip(sizes, sds, strict=True)
         ]
-        self._sds = [np.unique(np.linspace(*pair, num=_TABLE_SDS)) for pair in ends]
+        self._sds = [np.unique(np.linspace(low, high, _TABLE_SDS)) for low, high in ends]
         # The boundary is smooth in each SD, so a polynomial through a few fills the table.
         nodes = [
             pair.mean() + np.ptp(pair) / 2 * chebpts1(_nodes(n) + 1 if n else 1)

@@ -66,7 +66,9 @@ class Pooled:
         def log_f(rows: Array, drift: Array) -> Array:
             total = self._events * drift
             if max(largest, drift.max()) < _SAFE:  # the same as below, in a third of the time
-                return np.asarray(total - np.tensordot(shape, np.log1p(ratios[:, rows, None] * np.exp(drift)), 1))
+                return np.asarray(
+                    total - np.tensordot(shape, np.log1p(ratios[:, rows, None] * np.exp(drift)), 1)
+                )
             for size, line in zip(shape, relative, strict=True):
                 total -= size * softplus(line[rows, None] + drift)
             return np.asarray(total)
