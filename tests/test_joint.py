@@ -12,6 +12,7 @@ from histborrow.joint.cells import EFFICACY, TOXICITY
 from histborrow.joint.description import describe
 from histborrow.joint.predictive import Prediction
 from histborrow.joint.rule import Rule
+from histborrow.joint.split import Split
 from joint_studies import (
     COMMENSURATE,
     DECISION,
@@ -296,3 +297,12 @@ def test_swapping_the_outcomes_swaps_the_results(seed):
 
     swapped = run([0, 2, 1, 3], shares[::-1])
     assert run([0, 1, 2, 3], shares).p_toxic == pytest.approx(1 - swapped.p_futile, abs=1e-7)
+
+
+@pytest.mark.parametrize("x", [0.3, 0.8])
+def test_a_split_discount_copes_with_a_registry(x):
+    # Toxicity is known to be 1/4, so efficacy is 3/4 of one uniform variable and 1/4 of another.
+    split = Split(np.ones((1, 4)), np.arange(4).reshape(2, 2), np.array([3e8, 1e8]))
+    expected = stats.trapezoid(0.25, 0.75).cdf(x)
+    assert split.below(EFFICACY, x) == pytest.approx([expected], abs=1e-6)
+    assert split.below(np.eye(4)[0], x) == pytest.approx([min(x / 0.75, 1)], abs=1e-6)

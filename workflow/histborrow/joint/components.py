@@ -133,7 +133,7 @@ class Dirichlets(Components):
     @cached_property
     def _efficacy_log_odds(self) -> list[Densities]:
         """Among patients without toxicity and with it. The two are independent."""
-        return [_logit_betas(self.shapes[:, no + 1], self.shapes[:, no]) for no in (0, 2)]
+        return [logit_betas(self.shapes[:, no + 1], self.shapes[:, no]) for no in (0, 2)]
 
     def draw(self, generator: np.random.Generator, index: Array) -> Array:
         return draw_dirichlet(generator, self.shapes[index])
@@ -145,7 +145,8 @@ def draw_dirichlet(generator: np.random.Generator, shapes: Array) -> Array:
     return np.asarray(scipy.special.softmax(logs, axis=-1))
 
 
-def _logit_betas(a: Array, b: Array) -> Densities:
+def logit_betas(a: Array, b: Array) -> Densities:
+    """The logits of beta variables."""
     return Densities.from_log(
         lambda rows, theta: log_logistic_kernel(a[rows, None], b[rows, None], theta),
         Shape(np.log(a / b), np.sqrt(1 / a + 1 / b)).breaks(),

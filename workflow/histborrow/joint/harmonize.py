@@ -11,10 +11,10 @@ import pandas as pd
 
 from histborrow.covariates.prepare import prepare
 from histborrow.covariates.propensity import to_effective_size
-from histborrow.data.accounts import TOTALS
 from histborrow.data.gather import MOST_PATIENTS, Gathered, gather, refuse_totals
 from histborrow.data.layout import Kind
 from histborrow.data.numbers import MISSING, read_numbers
+from histborrow.data.sheet import TOTALS
 from histborrow.data.source import Rows
 from histborrow.errors import DataError
 from histborrow.files import Json

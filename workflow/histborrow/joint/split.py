@@ -9,13 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from histborrow.errors import NumericalError
-from histborrow.joint.components import Dirichlets, draw_dirichlet, log_power_mean
+from histborrow.joint.components import Dirichlets, draw_dirichlet, log_power_mean, logit_betas
 from histborrow.numerics.arrays import Array, unit
 from histborrow.numerics.precision import tolerance
 
 _REACH = 2.75  # of the tanh-sinh rule, which leaves out 2e-11 of the mass at each end
-_MOST_HALVINGS = 9
+_MOST_HALVINGS = 6
+_TINY = 1e-15  # a probability that is taken for 0
 _BLOCK = 1_000_000
 
 
@@ -78,16 +78,46 @@ class Split(Dirichlets):
 
 def _mixed_below(a: Array, b: Array, margin: Array, x: Array) -> Array:
     """P((1 - m) q0 + m q1 ≤ x) for each line, where the q are Beta(a, b)."""
-    result, open_ = np.full(len(x), np.inf), np.arange(len(x))
+    # Small numbers keep their digits, so the upper half is reflected.
+    upper = x > 0.5
+    a, b, x = np.where(upper, b, a), np.where(upper, a, b), np.where(upper, 1 - x, x)
+    result, open_ = np.where(x[:, 0] > _TINY, np.inf, 0.0), np.flatnonzero(x[:, 0] > _TINY)
     for halving in range(_MOST_HALVINGS):
         steps = np.linspace(-_REACH, _REACH, 8 * 2**halving + 1)
-        blocks = np.array_split(open_, min(len(open_), 1 + len(open_) * len(steps) ** 2 // _BLOCK))
-        finer = np.concatenate([_by_quadrants(a[i], b[i], margin[i], x[i], steps) for i in blocks])
-        rough = np.abs(finer - result[open_]) > tolerance()
-        result[open_] = finer
-        if not len(open_ := open_[rough]):
-            return unit(result)
-    raise NumericalError("the probability of the more discounted outcome did not settle")
+        finer = result.copy()
+        for i in np.array_split(open_, 1 + len(open_) * len(steps) ** 2 // _BLOCK):
+            finer[i] = _by_quadrants(a[i], b[i], margin[i], x[i], steps)
+        open_, result = open_[np.abs(finer - result)[open_] > tolerance()], finer
+        if not len(open_):
+            break
+    result[open_] = [_adaptively(a[i], b[i], margin[i], x[i, 0]) for i in open_]
+    return unit(np.where(upper[:, 0], 1 - result, result))
+
+
+def _adaptively(a: Array, b: Array, margin: Array, x: float) -> float:
+    """Slower, but it copes with an m that is known almost exactly, and with tiny shapes."""
+    if not (a * b).all():  # q is constant in one group, so put that one first
+        order = np.argsort(a * b)
+        a, b, margin = a[order], b[order], margin[order]
+    shapes = np.column_stack([np.append(a, margin[1]), np.append(b, margin[0])])
+    logits = logit_betas(*np.where(shapes > 0, shapes, 1.0).T)
+
+    def below(logit_m: Array, q0: Array | float) -> Array:
+        m, rest = scipy.special.expit(logit_m), scipy.special.expit(-logit_m)
+        q1 = unit((x - rest * q0) / np.maximum(m, 1e-300))
+        return np.asarray(scipy.special.betainc(a[1], b[1], q1))
+
+    def given(_: Array, logit_m: Array) -> Array:
+        if not a[0] * b[0]:
+            return below(logit_m, float(a[0] > 0))
+        column = logit_m.reshape(-1, 1)
+        found = logits.expect(
+            lambda i, logit: below(column[i], scipy.special.expit(logit)),
+            np.zeros(len(column), int),
+        )
+        return found.reshape(logit_m.shape)
+
+    return float(logits.expect(given, np.array([2]))[0])
 
 
 def _by_quadrants(a: Array, b: Array, margin: Array, x: Array, steps: Array) -> Array:
@@ -95,25 +125,34 @@ def _by_quadrants(a: Array, b: Array, margin: Array, x: Array, steps: Array) -> 
     levels = scipy.special.expit(np.pi * np.sinh(steps))
     weights = levels * levels[::-1] * np.cosh(steps)
     weights /= weights.sum()
-    lower = np.where(a > 0, scipy.special.betainc(a, b, x), 1.0)  # with a = 0, q is 0
+    lower = np.where(a * b > 0, scipy.special.betainc(a, b, x), a == 0)  # or else q is 0 or 1
     total = lower.prod(axis=-1)
     for low, high in ((0, 1), (1, 0)):
         chance = lower[:, low] * (1 - lower[:, high])
         if not len(i := np.flatnonzero(chance > 1e-12)):
             continue
-        # A group with no cell in the subset has q = 0, which takes one node.
-        own = slice(None) if a[i, low].any() else slice(1)
-        under = _quantiles(a[i, low], b[i, low], np.outer(lower[i, low], levels[own]))
-        over = _quantiles(b[i, high], a[i, high], np.outer(1 - lower[i, high], levels))
+        # A constant q takes one node.
+        below, above = (slice(None if (a * b)[i, side].any() else 1) for side in (low, high))
+        under = _quantiles(
+            a[i, low], b[i, low], np.outer(lower[i, low], levels[below]), upper=False
+        )
+        over = _quantiles(
+            a[i, high], b[i, high], np.outer(1 - lower[i, high], levels[above]), upper=True
+        )
         gap = np.maximum(x[i, :1] - under, 1e-300)[:, :, None]
-        excess = np.maximum(1 - x[i, :1] - over, 0)[:, None]
+        excess = np.maximum(over - x[i, :1], 0)[:, None]
         share = margin[i, high, None, None], margin[i, low, None, None]
-        tails = scipy.special.betainc(*share, gap / (gap + excess)) @ weights
-        total[i] += chance[i] * np.average(tails, axis=1, weights=weights[own])
+        tails = (
+            scipy.special.betainc(*share, gap / (gap + excess))
+            @ weights[above]
+            / weights[above].sum()
+        )
+        total[i] += chance[i] * np.average(tails, axis=1, weights=weights[below])
     return np.asarray(total)
 
 
-def _quantiles(a: Array, b: Array, levels: Array) -> Array:
+def _quantiles(a: Array, b: Array, levels: Array, *, upper: bool) -> Array:
     a, b = a[..., None], b[..., None]
-    found = scipy.special.betaincinv(a, b, np.maximum(levels, 1e-30))
+    inverse = scipy.special.betainccinv if upper else scipy.special.betaincinv
+    found = inverse(a, b, np.maximum(levels, 1e-30))
     return np.where(a * b > 0, found, a > 0)
