@@ -121,16 +121,13 @@ def medians(view: SurvivalView) -> str:
 
 def is_extrapolated(view: RelativeView, summary: Json, key: str = "median") -> bool:
     """Whether a time lies beyond the follow-up of every group."""
-    return summary[key] is None or bool(summary[key] > view.data["times"][-1])
+    return summary[key] is None or bool(summary[key] > view.followed)
 
 
 def beyond_follow_up(view: RelativeView) -> str:
     """The times that the report speaks of, but that no group was followed to."""
     asked = {*view.data["landmarks"], view.endpoint.restricted_to or 0}
-    groups = [*view.data["historical"], view.control, view.treatment]
-    steps = max(len(group["curve"]["survival"]) for group in groups if group)
-    reached = view.data["times"][min(steps, len(view.data["times"]) - 1)]
-    late = [view.endpoint.time_text(time) for time in sorted(asked) if time > reached]
+    late = [view.endpoint.time_text(time) for time in sorted(asked) if time > view.followed]
     return f"Hardly any patient was followed to {wording.joined(late, 'or')}" if late else ""
 
 

@@ -4,6 +4,7 @@ Survival at a landmark time stands for an arm. Studies and truths are compared b
 which does not depend on how long patients were followed.
 """
 
+import re
 from dataclasses import replace
 from functools import cached_property
 from typing import ClassVar
@@ -11,6 +12,7 @@ from typing import ClassVar
 from histborrow import wording
 from histborrow.distributions.links import LOGIT, Link
 from histborrow.files import Json
+from histborrow.labels import NUMERIC
 from histborrow.report.scales import Scale
 from histborrow.report.view import View
 from histborrow.survival.endpoint import Survival
@@ -26,9 +28,30 @@ class RelativeView(View):
     plan: Plan
     endpoint: Survival  # type: ignore[assignment]
 
+    def __init__(self, results: Json) -> None:
+        super().__init__(results)
+        # Arms that the data code as numbers would be unreadable among numbers.
+        names = {
+            arm: f"{arm.capitalize()} ({label})"
+            for arm, label in self.plan.arms
+            if label is not None and re.fullmatch(NUMERIC, label)
+        }
+        self.plan = self.plan.model_copy(update={"arms": self.plan.arms.model_copy(update=names)})
+        self.data = self.data | {
+            arm: self.data[arm] | {"label": name} for arm, name in names.items() if self.data[arm]
+        }
+        self.control, self.treatment = self.data["control"], self.data["treatment"]
+
     @cached_property
     def parameter(self) -> Scale:
         return Scale(2)
+
+    @cached_property
+    def followed(self) -> float:
+        """The time by which every observed curve has ended."""
+        groups, times = [*self.data["historical"], self.control, self.treatment], self.data["times"]
+        steps = max(len(group["curve"]["survival"]) for group in groups if group)
+        return float(times[min(steps, len(times) - 1) or -1])
 
     @cached_property
     def time(self) -> Scale:
