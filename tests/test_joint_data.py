@@ -73,6 +73,12 @@ def test_a_decimal_comma_is_the_same_dose():
     assert found["historical"][0]["doses"][0]["matches"] == "2.5"
 
 
+@pytest.mark.parametrize("spelling", ["1 500", "1\N{NO-BREAK SPACE}500", "１５００", "1500.0"])
+def test_other_spellings_of_a_number_are_the_same_dose(spelling):
+    data = files({"A": {spelling: (1, 2, 3, 4)}}, {1500: (1, 1, 1, 1)})
+    assert ingested(plan(), data)["historical"][0]["doses"][0]["matches"] == "1500"
+
+
 def test_doses_match_by_value_or_by_the_mapping_and_the_rest_is_kept():
     cells = (1, 2, 3, 4)
     history = {"A": {"10.0": cells, 15: cells, 21: cells}, "B": {15: cells}}
@@ -99,6 +105,7 @@ def test_a_planned_dose_without_patients_is_kept():
         ("10,1,,1,1", "row 2: efficacy_only is empty"),
         (",1,1,1,1", "row 2: dose is empty"),
         ("10,1,1,1,1\nNA,1,1,1,1", "row 3: dose is"),
+        ("#DIV/0!,1,1,1,1", "row 2: dose is"),
         ("10,1,1,1,1\n10.0,1,1,1,1", "row 3: .*given twice"),
         ("10,1,1,1,1\nTotal,1,1,1,1", "row 3: 'Total' is a row of totals"),
         ("Low,1,1,1,1\nHigh,1,1,1,1", "row 2: .*cannot be put in order"),

@@ -53,7 +53,7 @@ def test_an_interim_report_with_weighting_and_a_missing_outcome(tmp_path):
     data["data/current.csv"] += "20,1,,0\n"
     document |= {"stage": "interim", "design": {"n": {10: 18, 20: 18, 40: 6}}}
     text = report(tmp_path, document | {"missing": {"current": "exclude"}}, data)
-    assert "24 patients at dose 10, dose 20 and dose 40, of 42 planned" in text
+    assert "24 patients at doses 10, 20 and 40, of 42 planned" in text
     assert "The outcome is missing for 1 patient in the trial" in text
     assert "predictive probability that some dose is selected" in text
     assert "Overlap and balance under weighting" in text
@@ -62,6 +62,6 @@ def test_an_interim_report_with_weighting_and_a_missing_outcome(tmp_path):
 def test_a_design_report_never_opens_the_trial(tmp_path):
     data = {"data/historical.csv": files()["data/historical.csv"]}
     text = report(tmp_path, plan(POOLED, stage="design", design=DESIGN), data)
-    assert "48 patients at dose 10, dose 20, dose 40 and dose 80, as planned" in text
+    assert "48 patients at doses 10, 20, 40 and 80, as planned" in text
     assert "History safer than the truth" in text
     assert "Primary result" not in text

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from unicodedata import normalize
 
 from histborrow.labels import NUMERIC, label_key
 
@@ -31,7 +32,7 @@ class DoseScale:
 
 def _read(label: str) -> tuple[float, tuple[str, str]] | None:
     """The one number in a label, and the words before and after it."""
-    text = " ".join(label.split()).casefold().replace("\N{MINUS SIGN}", "-")
+    text = " ".join(normalize("NFKC", label).split()).casefold().replace("\N{MINUS SIGN}", "-")
     if re.fullmatch(NUMERIC, text):
         return (float(text), ("", "")) if abs(float(text)) <= 1e15 else None
     found = _WORDED.fullmatch(text)

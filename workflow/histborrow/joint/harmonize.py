@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import pairwise
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,8 @@ from histborrow.joint.plan import LAYOUTS, MOST_DOSES, Ingestion, Match
 from histborrow.labels import among, label_key, same_label
 from histborrow.numerics.arrays import Array
 
-_WITH_MARK = re.compile(r"[+-]?[0-9]+[,.][0-9]+")
+_WITH_MARK = re.compile(r"[+-]?[0-9]+(?:[,. '’][0-9]+)+")
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 _TOTALS = (*TOTALS, "all", "all doses", "overall")
 
 
@@ -132,11 +134,17 @@ def _count(rows: Rows, frame: pd.DataFrame, doses: Array, weights: Array) -> Arr
     return counts
 
 
+def _tidied(text: str) -> str:
+    """With single spaces, and with plain digits if it is a number."""
+    plain = " ".join(normalize("NFKC", text).split())
+    return plain if plain.isdecimal() or _WITH_MARK.fullmatch(plain) else " ".join(text.split())
+
+
 def _labels(rows: Rows, firsts: pd.DataFrame) -> list[str]:
-    """Each dose as it is spelt, except that a number gets a decimal point."""
-    labels = firsts["dose"].map(lambda text: " ".join(text.split()))
+    """Each dose as it is spelt, except that a number is written plainly."""
+    labels = firsts["dose"].map(_tidied)
     for row, label in zip(labels.index, labels, strict=True):
-        if label.casefold() in MISSING:
+        if label.casefold() in MISSING or _SPREADSHEET_ERROR.fullmatch(label):
             raise rows.sheet.refusal(
                 row, f"dose is '{label}'. Fill it in, or leave the row out with `where`."
             )

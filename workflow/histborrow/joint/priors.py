@@ -76,7 +76,7 @@ class DoseResponse(Model):
 
     def settings(self) -> list[str]:
         """In words."""
-        names = ("log β", "γ₁", "γ₂")
+        names = ("log β", "γ", "δ")
         return [
             "with dose-response",
             f"{self.scale} scale about dose {stated(self.reference)}",

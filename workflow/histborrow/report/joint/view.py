@@ -7,7 +7,7 @@ from histborrow.files import Json
 from histborrow.joint.plan import Plan
 from histborrow.labels import label_key
 from histborrow.report.base_view import BaseView, Fitted
-from histborrow.report.cells import Cell, Num, Table
+from histborrow.report.cells import NOTHING, Cell, Num, Table
 from histborrow.report.naming import capitalized, scenario_names
 from histborrow.report.scales import Scale
 
@@ -15,6 +15,7 @@ PERCENT = Scale(1, 100, "%", "%")
 CELL_NAMES = ("Neither", "Efficacy only", "Toxicity only", "Both")
 OUTCOMES = ("efficacy", "toxicity")
 PARAMETERS = {"weight": "weight", "vague_weight": "vague weight", "tau": "τ"}
+_DOSE = "dose\N{NO-BREAK SPACE}"
 _MOST_PRINTED, _MOST_NAMED = 48, 6
 
 
@@ -57,7 +58,7 @@ class DoseView(BaseView):
         unit = self.plan.doses.unit
         if unit and not isinstance(label_key(label), str):
             return f"{label}\N{NO-BREAK SPACE}{unit}"
-        return label if "dose" in label.casefold() else f"dose\N{NO-BREAK SPACE}{label}"
+        return label if "dose" in label.casefold() else _DOSE + label
 
     def cell(self, label: str | None) -> str:
         """In a table or on an axis."""
@@ -69,7 +70,14 @@ class DoseView(BaseView):
     def named(self, labels: Iterable[str]) -> str:
         """A few doses by name, or many by their number."""
         names = [self.dose(label) for label in labels]
-        return f"{len(names)} doses" if len(names) > _MOST_NAMED else wording.joined(names)
+        if len(names) > _MOST_NAMED:
+            return f"{len(names)} doses"
+        bare = [name.removeprefix(_DOSE) for name in names if name.startswith(_DOSE)]
+        return (
+            f"doses {wording.joined(bare)}"
+            if len(bare) == len(names) > 1
+            else wording.joined(names)
+        )
 
     def by_dose(
         self, caption: str, header: Sequence[str], cells: Callable[[str], Sequence[Cell] | None]
@@ -97,6 +105,12 @@ class DoseView(BaseView):
         marked = [i for i, (scenario, _) in enumerate(found) if scenario is self.primary]
         main = [i for i, (s, _) in enumerate(found) if s in (self.focus, self.reference)]
         return grouped(Table(caption, ["Scenario", "Dose", *header], rows, marked=marked), main)
+
+    def simulated(self, share: float | None) -> Num:
+        """A share of simulated trials, to no more decimals than their number supports."""
+        assert self.plan.design
+        decimals = 2 if self.plan.design.simulation.trials < 1000 else 3
+        return NOTHING if share is None else Num(wording.probability(share, decimals=decimals))
 
     def heading(self, outcome: str, kind: str = "CrI") -> str:
         """Of a column of estimates with their limits."""

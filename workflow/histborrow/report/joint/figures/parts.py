@@ -46,11 +46,19 @@ def panels(
         legend_above(figure, figure.axes[0])
 
 
-def legend_above(figure: Figure, axes: Axes, columns: int = 6) -> None:
+def legend_above(figure: Figure, axes: Axes) -> None:
     """One legend for all the plots of a figure."""
     handles, labels = axes.get_legend_handles_labels()
     if labels:
-        figure.legend(handles, labels, loc="upper left", bbox_to_anchor=(0.08, 1), ncols=columns)
+        figure.legend(
+            handles,
+            labels,
+            loc="upper left",
+            bbox_to_anchor=(0.08 * (len(labels) < 5), 1),
+            ncols=6,
+            columnspacing=0.8,
+            handletextpad=0.4,
+        )
 
 
 def title(axes: Axes, text: str, width: int) -> None:

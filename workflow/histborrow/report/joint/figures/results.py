@@ -28,7 +28,7 @@ def _dose_ticks(axes: Axes, names: Sequence[str]) -> None:
     """The last name is always shown."""
     step = -(-len(names) // _MOST_TICKS)
     places = range((len(names) - 1) % step, len(names), step)
-    axes.set_xticks(places, [parts.short(names[i], 48 // len(places)) for i in places])
+    axes.set_xticks(places, [parts.short(names[i], 42 // len(places)) for i in places])
     axes.set_xlim(-0.6, len(names) - 0.4)
 
 

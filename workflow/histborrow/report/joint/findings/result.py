@@ -5,7 +5,6 @@ from histborrow.files import Json
 from histborrow.report.base_view import Fitted, named
 from histborrow.report.joint.view import PARAMETERS, PERCENT, DoseView
 from histborrow.report.naming import capitalized
-from histborrow.report.scales import chance
 
 GROUNDS = {
     "toxic": "too toxic",
@@ -87,7 +86,7 @@ def dependence(view: DoseView) -> tuple[str, str]:
     same = chosen == alone
     headline = f"The selection {'does not depend' if same else 'depends'} on borrowing."
     grounds = [
-        f"Without it, {view.dose(alone)} is selected{' too' * same}."
+        f"With it or without, {view.dose(alone)} is selected."
         if same
         else f"With it {view.dose(chosen)} is selected, and without it {view.dose(alone)}."
     ]
@@ -167,8 +166,9 @@ def prediction(view: DoseView) -> str:
     if (found := view.primary["prediction"]) is None:
         return "The sampled prior cannot predict the end of this trial accurately."
     dose = max(found["selected"], key=found["selected"].get)
-    likeliest = f" The likeliest is {view.dose(dose)} ({chance(found['selected'][dose])})."
+    likeliest = f" The likeliest is {view.dose(dose)} ({view.simulated(found['selected'][dose])})."
+    some = view.simulated(view.primary["predictive_probability"])
     return (
-        "The predictive probability that some dose is selected at the planned size is "
-        f"{chance(view.primary['predictive_probability'])}.{likeliest * (found['none'] < 1)}"
+        f"The predictive probability that some dose is selected at the planned size is {some}."
+        + likeliest * bool(found["none"] < 1)
     )

@@ -6,7 +6,6 @@ from histborrow.files import Json
 from histborrow.report.cells import NOTHING, Cell, Table
 from histborrow.report.joint.findings import design
 from histborrow.report.joint.view import CELL_NAMES, OUTCOMES, PERCENT, DoseView, grouped, noted
-from histborrow.report.scales import chance
 
 _MOST_COLUMNS = 8
 
@@ -20,11 +19,15 @@ def interim_prediction(view: DoseView) -> Table | None:
         [
             view.cell(label),
             f"{dose['n']:,} of {view.planned[label]:,}",
-            *(chance(f and f[key][label]) for key in ("selected", "admissible") for f in found),
+            *(
+                view.simulated(f and f[key][label])
+                for key in ("selected", "admissible")
+                for f in found
+            ),
         ]
         for label, dose in view.doses.items()
     ]
-    rows.append(["No dose", "", *(chance(f and f["none"]) for f in found), "", ""])
+    rows.append(["No dose", "", *(view.simulated(f and f["none"]) for f in found), "", ""])
     kinds = ("primary analysis", "without borrowing")
     header = [f"{what}, {kind}" for what in ("Selected", "Admissible") for kind in kinds]
     caption = "Predictive probabilities at the planned size"
