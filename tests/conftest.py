@@ -1,4 +1,8 @@
+import gc
+
 from hypothesis import HealthCheck, settings
+
+gc.set_threshold(200_000, 100)  # as in a job, where it saves a quarter of the time
 
 settings.register_profile(
     "seeded",

@@ -16,7 +16,8 @@ from studies import BINARY, ROOT
 EXAMPLES = [*sorted(ROOT.glob("config/*.yaml")), *ROOT.glob("workflow/**/template/config/*.yaml")]
 FRAGMENTS = [
     *(bytes([byte]) for byte in b"\0\t\n\r\"'#%&*,-:?[]{}|>!@`\\ \x81\x85\xff"),
-    *b"!!binary !!set !!omap !!int !!float !!bool !!timestamp !!python/name:os &a *a <<: --- ...".split(),
+    *b"!!binary !!set !!omap !!int !!float !!bool !!timestamp !!python/name:os".split(),
+    *b"&a *a <<: --- ...".split(),
     *b'0x 0o9 1e999 .nan .inf 1_0 2026-13-45 ~ = "\\ud800" "\\0" %YAML\x201.1 \xef\xbb\xbf'.split(
         b" "
     ),

@@ -90,6 +90,8 @@ def _progress(lines: Iterable[str], *, details: bool) -> list[str]:
 def _cause(said: list[str]) -> str:
     """Our own refusal if there is one, or else all of Snakemake's account."""
     start = next((i for i, line in enumerate(said) if line.startswith(REFUSAL)), None)
+    if said and "error: " in said[-1] and said[0].startswith("usage:"):
+        return f"Snakemake: {said[-1].partition('error: ')[2]}. See: snakemake --help"
     if start is None:
         return "\n".join(["Snakemake did not finish.", *said])
     lines = takewhile(lambda line: line and not line.startswith(_AFTERWORD), said[start:])
