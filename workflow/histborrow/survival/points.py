@@ -15,7 +15,8 @@ from histborrow.numerics.arrays import Array, log, log_sum
 from histborrow.survival.branches import Laplace
 from histborrow.survival.profiles import sobol
 
-POINTS = 2**14
+POINTS = 2**16
+_BLOCK = 2048  # points at a time, since each takes a matrix over the groups
 _FEW_EVENTS = 5  # in a group, below which its likelihood is far from normal
 _BANDWIDTH, _TRUSTED = 0.25, 0.03  # probits
 _LOG_LIMIT = 200.0  # of a hazard, so that products of them stay finite
@@ -90,6 +91,11 @@ def proposed(laplace: Laplace, which: Array, cube: Array) -> tuple[Array, Array,
 
     Returns their log weights within the branch, the groups' log multiples and the log rates.
     """
+    if len(which) > _BLOCK:
+        starts = range(0, len(which), _BLOCK)
+        blocks = [proposed(laplace, which[i : i + _BLOCK], cube[i : i + _BLOCK]) for i in starts]
+        log_weights, multiples, log_rate = map(np.concatenate, zip(*blocks, strict=True))
+        return log_weights, multiples, log_rate
     groups = laplace.branches.studies.joined(laplace.joint.trial)
     sparse = (groups.events.sum(axis=1) < _FEW_EVENTS) & groups.exposure.any(axis=1)
     freedom, size = 3 if sparse.any() else 30, len(groups)

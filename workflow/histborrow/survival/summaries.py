@@ -14,6 +14,7 @@ from histborrow.survival.points import Points
 from histborrow.survival.study import Study, landmarks
 
 _FOR_CURVES = 2**12  # points; a curve needs only to be right to the eye
+_FOR_CHECKS = 2**14  # a tail probability is smooth in the hazards, and needs fewer than a quantile
 _LIMITS = ("median", "lower", "upper")
 
 
@@ -64,6 +65,7 @@ def band(points: Points, values: Array, level: float) -> Json:
 
 def survival_density(points: Points, survival: Array) -> Json:
     """To be drawn. It is smoothed on the log cumulative hazard, where it is nearly normal."""
+    points, survival = points.first(_FOR_CHECKS), survival[:_FOR_CHECKS]
     theta = log(-np.log(np.clip(survival, 1e-300, 1 - 1e-16)))
     lower, upper = points.quantiles(theta, 0.5)[1:]
     width = max(0.14 * (upper - lower), 1e-9)
@@ -114,6 +116,7 @@ def predicted_by_landmark(study: Study, points: Points, n: int) -> Json:
 
 def event_checks(points: Points, arm: int, counts: Counts, level: float) -> Json:
     """An arm's events against those predicted for its exposure: in all, and by interval."""
+    points = points.first(_FOR_CHECKS)
     expected = np.minimum(points.hazards[:, arm] * counts.exposure, 1e12)
 
     def check(means: Array, events: float) -> Json:
