@@ -14,6 +14,7 @@ _MOST_EVENTS = 10**15
 _EVERY_OUTCOME_UP_TO = 400
 _GRID_POINTS = 161
 _GRID_TAIL = 1e-4
+_GRID_REACH = 300  # spreads; a very flat vague part predicts outcomes a million times further out
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,14 @@ class Predictive:
         quantiles = self.quantiles(interval_levels(level))
         return quantiles if self.group.discrete else within(quantiles, horizon)
 
+    def shares(self, outcomes: Array, density: Array) -> Array:
+        """The probability that each outcome of a grid stands for; its ends take all beyond."""
+        below, up_to = self.cdf(outcomes[[0, -1]] - [self.group.discrete, 0])
+        shares = density * np.gradient(outcomes)
+        shares *= (up_to - below) / shares.sum()
+        shares[[0, -1]] += below, 1 - up_to
+        return np.asarray(shares)
+
     def grid(self, focus: "Predictive", observed: float | None) -> Array:
         """Outcomes that span this distribution, closest together where `focus` has its mass."""
         lower, upper = self.group.support
@@ -68,7 +77,7 @@ class Predictive:
         if np.isinf(upper):
             ends = self.quantiles(vector([_GRID_TAIL, 1 - _GRID_TAIL]))
             observed = centre if observed is None else observed
-            ends = centre + np.clip(ends - centre, -1e6 * spread, 1e6 * spread)
+            ends = centre + np.clip(ends - centre, -_GRID_REACH * spread, _GRID_REACH * spread)
             lower = max(lower, min(ends[0], observed - 3 * spread, centre - 12 * spread))
             upper = max(ends[1], observed + 3 * spread, centre + 12 * spread)
         if self.group.discrete:  # however rare the event, a few counts are possible
