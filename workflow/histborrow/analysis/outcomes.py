@@ -24,18 +24,18 @@ def over_outcomes(trial: Trial, group: Likelihood, amount: float) -> Json:
     """Predictive probability, amount borrowed and vague weight, at a grid of control outcomes."""
     focus = Predictive(trial.informative.batch, group)
     observed = None if trial.control_data is None else float(group.outcome[0])
-    data = group.had(Predictive(trial.prior.batch, group).grid(focus, observed))
+    whole = Predictive(trial.prior.batch, group)
+    data = group.had(whole.grid(focus, observed))
     posteriors = trial.prior.posteriors(data)
     gains = borrowed(trial, posteriors, data, amount)
     predictive = np.exp(posteriors.log_evidence + data.log_maximum)
-    weights = predictive * np.gradient(data.outcome)
     most, at = _maximum(trial, data, gains, amount)
     result = {
         "outcome": np.clip(trial.endpoint.reported(data.outcome), -1e300, 1e300),
         "borrowed": gains,
         "borrowed_maximum": most,
         "borrowed_maximum_at": at,
-        "borrowed_expected": float(weights @ gains / weights.sum()),
+        "borrowed_expected": float(whole.shares(data.outcome, predictive) @ gains),
         "predictive": predictive,
     }
     robust = trial.scenario.robust
