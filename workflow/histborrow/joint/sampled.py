@@ -19,10 +19,10 @@ from histborrow.plan.priors import TauDistribution
 from histborrow.sampling.draws import Draws, summarize
 from histborrow.sampling.sampler import Target, sample
 
-TAUS = (0.05, 0.25, 0.5, 0.8, 1.2, 2.0)
+TAUS = (0.05, 0.2, 0.4, 0.7, 1.0, 1.5)
 VAGUE_WEIGHTS = (0.0, 0.05, 0.2, 0.5, 0.8, 1.0)
 MOST_LEFT_OUT = 10  # studies; each costs a variant as large as the model
-_SIDE_DRAWS = 4000
+_SIDE_DRAWS = 6000  # with fewer, one of so many parameters often fails the rule on R-hat
 
 
 class SampledFit:
