@@ -58,7 +58,18 @@ def truths(view: DoseView) -> Table:
         "A dose is acceptable if its true efficacy and toxicity are within the rule's limits. The "
         "best is the acceptable dose of highest utility."
     )
-    return grouped(Table("The true probabilities, in percent", header, rows, [note]))
+    table = grouped(Table("The true probabilities, in percent", header, rows, [note]))
+    # The margins and one cell fix the other three, which leaves room for the truths' names.
+    return _printing(table, [0, 1, 6, 7, 5, 8, 9], "The table's CSV file has all four cells.")
+
+
+def _printing(table: Table, columns: Sequence[int], note: str) -> Table:
+    """A grouped table, with only these columns to be printed."""
+    assert table.excerpt
+    table.excerpt.header = [table.header[j] for j in columns]
+    table.excerpt.rows = [[row[j] for j in columns] for row in table.excerpt.rows]
+    table.notes.append(note)
+    return table
 
 
 def _by_truth(
@@ -90,10 +101,7 @@ def selection_rates(view: DoseView) -> Table:
     if len(labels) > _MOST_COLUMNS:
         shown = sorted(range(2, 2 + len(labels)), key=lambda j: -_peak(view, labels[j - 2]))
         columns = [0, 1, *sorted(shown[:_MOST_COLUMNS]), len(labels) + 2]
-        printed = table.excerpt or table
-        printed.header = [printed.header[j] for j in columns]
-        printed.rows = [[row[j] for j in columns] for row in printed.rows]
-        printed.notes.append("These are the doses selected most. The CSV file has every dose.")
+        _printing(table, columns, "These are the doses selected most. The CSV file has every dose.")
     return table
 
 
