@@ -6,8 +6,6 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from validation import one_parameter
-from validation.studies import KINDS
 
 from benchmarks.timing import Measurement, timed
 from histborrow.analysis.headline import headline
@@ -18,6 +16,8 @@ from histborrow.design.experiment import Experiment
 from histborrow.distributions.summary import summarize
 from histborrow.plan.design import Design
 from histborrow.plan.load import load_plan
+from validation import one_parameter
+from validation.studies import KINDS
 
 # RBesT 1.9-0 on two cores, for a machine where it is not installed.
 RECORDED = {"binary_prior": 3.5, "normal_prior": 6.5, "binary_design": 3.1, "normal_design": 1.1}

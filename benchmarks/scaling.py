@@ -1,11 +1,11 @@
 """Whole fits of one-parameter endpoints by the library, at the usual size and ten times it."""
 
 import numpy as np
-from validation.calibration import conjugate
-from validation.studies import KINDS, Study, draw_group, plan_of
 
 from benchmarks.timing import Measurement, in_own_process
 from histborrow.analysis.scenario import fit_scenario
+from validation.calibration import conjugate
+from validation.studies import KINDS, Study, draw_group, plan_of
 
 ABOUT_TEN = 12
 METHODS = {
