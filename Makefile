@@ -18,7 +18,8 @@ lint: .venv/installed-dev
 benchmark: .venv/installed
 	$(BIN)/python -m benchmarks
 
-validation: .venv/installed
+validation: .venv/installed-dev
+	$(BIN)/pytest -n auto -m slow
 	$(BIN)/python -m validation
 
 # Run this after changing a plan's model or adding an example.

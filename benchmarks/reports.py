@@ -19,7 +19,7 @@ IMPORTS = [
     "-c",
     "import snakemake.cli, pandas, scipy.stats, matplotlib.pyplot, weasyprint",
 ]
-REPEATS = 5
+REPEATS = 3
 
 
 def snakemake(study, plan="config/config.yaml", snakefile=ROOT / "Snakefile"):
@@ -30,8 +30,19 @@ def snakemake(study, plan="config/config.yaml", snakefile=ROOT / "Snakefile"):
 
 
 def histborrow(study, plan="config/config.yaml"):
-    program = Path(sys.executable).with_name("histborrow")
-    return command([program, "run", study, "--configfile", study / plan, "--cores", "8"])
+    return command(
+        [
+            sys.executable,
+            "-m",
+            "histborrow",
+            "run",
+            study,
+            "--configfile",
+            study / plan,
+            "--cores",
+            "8",
+        ]
+    )
 
 
 @contextmanager

@@ -212,3 +212,8 @@ def test_the_description_of_the_data():
     variances = samples[:3].var(axis=1, ddof=1) / 12 + found["heterogeneity"]["tau"] ** 2
     slope = np.polyfit([0, 5, 10], samples[:3].mean(axis=1), 1, w=variances**-0.5)[0]
     assert found["drift"]["slope"] == pytest.approx(slope)
+
+
+def test_an_accent_is_the_same_however_it_is_coded():
+    with pytest.raises(DataError, match="is given twice"):
+        history("study,n,events\nM\u00fcller,10,1\nMu\u0308ller,10,1")

@@ -200,3 +200,9 @@ def test_no_dose_counts_for_more_than_its_own_effective_size():
     sizes = [sum(dose["cells"]) for dose in study["summary"]["doses"]]
     assert sizes[2] == pytest.approx(2)
     assert sum(sizes) <= study["effective_size"]
+
+
+def test_a_dose_whose_patients_are_all_excluded_stays_in_the_trial():
+    data = files() | {"data/current.csv": "dose,efficacy,toxicity\n10,1,0\n20,,1\n"}
+    found = counts(ingested(plan(missing={"current": "exclude"}), data))
+    assert found == {"10": (0, 1, 0, 0), "20": (0, 0, 0, 0)}

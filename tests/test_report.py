@@ -26,9 +26,15 @@ def report(folder, plan, data):
     return rendered(write_study(folder, plan, data), folder / "out")[1]
 
 
-@pytest.mark.parametrize(
-    "plan", sorted((ROOT / "config").glob("*.yaml")), ids=lambda path: path.stem
-)
+# These take up to a minute each, and their endpoints have quicker tests of their own reports.
+SLOW = ("adam", "design", "dose-finding", "high-dose", "survival")
+EXAMPLES = [
+    pytest.param(path, id=path.stem, marks=[pytest.mark.slow] * (path.stem in SLOW))
+    for path in sorted((ROOT / "config").glob("*.yaml"))
+]
+
+
+@pytest.mark.parametrize("plan", EXAMPLES)
 def test_each_example_renders_with_sound_numbering(plan, tmp_path):
     results, pages = rendered(ROOT, tmp_path, plan)
     assert "1 Synopsis" in pages[1]

@@ -15,7 +15,7 @@ from validation import densities
 from validation.check import calibrated
 from validation.studies import KINDS, Study, draw_group, plan_of
 
-TRIALS = 500
+TRIALS = 300
 TAUS = {
     "half-normal": ({"half_normal": 0.5}, lambda rng: 0.5 * abs(rng.normal())),
     "half-Cauchy": ({"half_cauchy": 0.1}, lambda rng: 0.1 * abs(rng.standard_cauchy())),

@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterable
 from decimal import Decimal
 from functools import lru_cache
+from unicodedata import normalize
 
 NUMERIC = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?"
 
 
 @lru_cache(maxsize=4096)
 def label_key(label: str) -> Decimal | str:
-    """A number's value (0 is 0.0), or else the text, whatever its case and spacing."""
-    text = " ".join(label.split())
+    """A number's value (0 is 0.0), or else the text, whatever its case, spacing or Unicode form."""
+    text = " ".join(normalize("NFC", label).split())
     return Decimal(text) if re.fullmatch(NUMERIC, text) else text.casefold()
 
 

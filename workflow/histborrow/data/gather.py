@@ -33,6 +33,7 @@ class Gathered:
     label: str
     pieces: list[tuple[Rows, pd.DataFrame]] = field(default_factory=list)
     missing: int = 0  # patients without an outcome; they are among the rows only as failures
+    as_read: Sequence[tuple[Rows, pd.DataFrame]] = ()  # with any that the rule excluded
 
     @property
     def per_patient(self) -> bool:
@@ -102,7 +103,7 @@ def _complete(group: Gathered, rule: Rule | None, arm: str) -> Gathered:
     pieces = settled(group.pieces, rule, arm) if missing else group.pieces
     if not pieces:
         raise group.refusal("every outcome is missing. Check `columns` and `where`.")
-    return Gathered(group.label, pieces, missing)
+    return Gathered(group.label, pieces, missing, group.pieces)
 
 
 def _studies(rows: Rows, arms: Arms | None) -> "pd.Series[str]":

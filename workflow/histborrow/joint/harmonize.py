@@ -48,6 +48,12 @@ def harmonize(spec: Ingestion, contents: Mapping[str, bytes]) -> DoseData:
     rows = gather(spec.model_copy(update={"scramble": False}), LAYOUTS, None, contents)
     trial = rows.current.get("trial")
     current = _tallies(trial) if trial else {}
+    for source, frame in trial.as_read if trial else ():  # a dose may have lost every patient
+        firsts = frame.drop_duplicates("dose")
+        for label, row in zip(_labels(source, firsts), firsts.index, strict=True):
+            current.setdefault(
+                label_key(label), _Tally(label, source.sheet.place(row), np.zeros(4))
+            )
     if trial and spec.scramble:
         _deal_again(list(current.values()))
     for label in spec.planned:

@@ -13,7 +13,7 @@ from histborrow.report.figures.style import Look
 from histborrow.report.scales import Scale
 
 _LINE = 0.14  # inches for a line of text
-_PAGE = 7.4  # inches of rows, after which the plot continues in another figure
+_PAGE = 6.9  # inches of rows, after which the plot continues in another figure
 _LETTER = 0.062  # inches, generously, for a character at 9 pt
 
 
@@ -46,11 +46,10 @@ def forest(
     guides: Callable[[Axes], None] | None = None,
 ) -> list[Figure]:
     """As many figures as the rows need."""
-    pages: list[list[Row]] = [[]]
-    for row in rows:
-        if sum(r.height for r in pages[-1]) + row.height > _PAGE:
-            pages.append([])
-        pages[-1].append(row)
+    tops = np.cumsum([0.0, *(row.height for row in rows)])
+    count = int(np.ceil(tops[-1] / _PAGE))  # of equal height, so that no row is left on its own
+    where = (tops[:-1] * count / tops[-1]).astype(int)
+    pages = [[row for row, k in zip(rows, where, strict=True) if k == i] for i in range(count)]
     longest = max(len(line) for row in rows for line in row.text.split("\n"))
     widest = max(len(str(scale.estimate(row.summary, row.centre))) for row in rows)
     left, right = max(0.2 + _LETTER * longest, 0.9), 0.2 + _LETTER * widest
