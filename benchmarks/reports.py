@@ -58,7 +58,7 @@ def default_study():
     rounds = []
     for _ in range(REPEATS):
         with fresh_study() as one, fresh_study() as other, fresh_study() as empty:
-            (empty / "Snakefile").write_text("rule all:\n    input: []\n")
+            (empty / "Snakefile").write_text('rule all:\n    input: "Snakefile"\n')
             runs = [
                 command(IMPORTS),
                 snakemake(one),

@@ -41,8 +41,8 @@ def as_text(content: bytes, name: str, error: type[HistborrowError]) -> str:
     from bs4.dammit import UnicodeDammit
 
     logging.getLogger("bs4.dammit").disabled = True  # it would announce the repair refused here
-    decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
-    text = decoded.unicode_markup if content else ""
+    decoded = UnicodeDammit(content or b"\n", user_encodings=["utf-8", "windows-1252"])
+    text = decoded.unicode_markup
     if text is None or "\0" in text or decoded.contains_replacement_characters:
         raise error(f"{name}: this is not a text file. Save it as UTF-8 text.")
     return text
