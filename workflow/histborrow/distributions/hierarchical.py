@@ -23,6 +23,7 @@ from histborrow.numerics.quadrature import cover
 from histborrow.numerics.trapezoid import depth, log_trapezoid
 
 _STEP = 0.2  # of asinh(tau / unit), before any halving
+_GUESS_MARGIN = 10.0  # log units; a term too many costs less than another round
 _CAP = 1e11  # times the problem's own scale: all larger values of tau act alike
 
 
@@ -125,7 +126,7 @@ class UnknownTau(Tabulated):
         terms = np.full(bound.shape, LOG_ZERO)
         # The likeliest terms first; then every other that their size does not rule out.
         guess = self._log_guess(theta, u)
-        wanted = guess >= guess.max(axis=1, keepdims=True) - depth()
+        wanted = guess >= guess.max(axis=1, keepdims=True) - depth() - _GUESS_MARGIN
         # A tail of the mean that is heavier than the guess gives a second peak, at the usual tau.
         usual = np.abs(self.tau_at(u) - self.likeliest_tau).argmin()
         wanted[:, usual] |= bound[:, usual] > guess.max(axis=1) - 3 * depth()

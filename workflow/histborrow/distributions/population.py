@@ -12,7 +12,8 @@ from histborrow.numerics.convolution import Bump, log_convolution
 from histborrow.numerics.interpolation import Interpolant
 from histborrow.numerics.quadrature import cover
 
-_TABLE_RADIUS = 7.0  # posterior SDs of the mean that the central cell of a table spans
+# Posterior SDs of the mean that a table's central cell spans: enough that it is seldom extended.
+_TABLE_RADIUS = 11.0
 
 
 def informative(groups: Factor | None) -> Array:
