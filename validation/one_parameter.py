@@ -138,7 +138,8 @@ def sampled(kind, name, draws=DRAWS):
     if "power" in name:
         data |= {"zero": 0, "logits": logits, "normalizer": normalizers(study, logits)}
     monitor = ["theta[4:5]"] + ["vague"] * name.startswith("robust")
-    return jags.run(model_of(kind, name), data, monitor, draws=draws)
+    thin = 3 if "vague" in monitor and draws == DRAWS else 1  # the indicator mixes slowly
+    return jags.run(model_of(kind, name), data, monitor, draws=draws, thin=thin)
 
 
 def checks():
