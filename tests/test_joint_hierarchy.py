@@ -37,6 +37,8 @@ MODELS = [
 @pytest.mark.parametrize("scenario", MODELS)
 def test_the_gradient_is_that_of_the_log_density(scenario):
     variants = [Variant(), Variant(tau=0.3), Variant(vague_weight=0.0), Variant(without="Earlier")]
+    if isinstance(scenario["correlation"], dict):
+        variants.append(Variant(tau=0.3, correlation=(0.2, -0.4, 0.1)))
     model = Hierarchy(*prepared(plan(scenario), files(STUDIES)), variants)
     at = model.start + np.random.default_rng(1).normal(0, 0.4, len(model.start))
     steps = 1e-6 * np.eye(len(at))
@@ -135,3 +137,14 @@ def test_a_sampled_fit_agrees_with_importance_sampling():
         weights @ (cells[:, 2:].sum(axis=1) > 0.35) / weights.sum(), abs=0.04
     )
     assert curve[-1] == pytest.approx(stats.beta(8.5, 4.5).sf(0.35))
+
+
+def test_a_held_correlation_is_the_same_model_as_a_stated_one():
+    stated = Hierarchy(*prepared(plan(MAP | {"correlation": 0.3}), files(STUDIES)), [Variant()])
+    position = tuple(np.arctanh([0.3, 0.3, 0.3 / 1.3]))
+    held = Hierarchy(*prepared(plan(MAP), files(STUDIES)), [Variant(correlation=position)])
+    gaps = [
+        held.log_density(at)[0] - stated.log_density(at[:-3])[0] - stats.norm.logpdf(at[-3:]).sum()
+        for at in np.random.default_rng(1).normal(size=(3, held.size))
+    ]
+    assert np.ptp(gaps) < 1e-9

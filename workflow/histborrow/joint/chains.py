@@ -31,6 +31,7 @@ class Chains:
         self._variant, self._which = model.variants[index], slice(index, index + 1)
         lines = positions[..., index * model.size : (index + 1) * model.size]
         self.state: State = model.state(lines.reshape(-1, model.size), self._which)
+        self.correlation = tuple(model.correlation(lines).mean(axis=(0, 1)).tolist())
 
     def _doses(self, coefficients: Array, borrowing: Array) -> list[Dose]:
         """Each dose's prior. One that does not borrow has the baseline, exactly."""

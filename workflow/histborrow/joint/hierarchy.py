@@ -26,6 +26,7 @@ class Variant:
 
     observed: bool = True  # whether it sees the trial
     tau: float | None = None
+    correlation: tuple[float, ...] = ()  # a position at which a learned R is held
     vague_weight: float | None = None
     without: str | None = None  # a study
 
@@ -61,7 +62,7 @@ def _history(scenario: Hierarchical, data: DoseData) -> tuple[Array, Array]:
 
 
 class Hierarchy:
-    """Deviations are sampled in standard units, and about the historical studies' mean."""
+    """Deviations are sampled in standard units, and about the studies' mean."""
 
     def __init__(self, analysis: Analysis, data: DoseData, variants: Sequence[Variant]) -> None:
         scenario = analysis.scenario
@@ -79,6 +80,8 @@ class Hierarchy:
         typical = tau.distribution().typical if isinstance(tau, TauDistribution) else tau
         self._tau = vector([variant.tau or typical for variant in variants])
         self._learned = np.array([isinstance(tau, TauDistribution) and not v.tau for v in variants])
+        self._free = vector([not variant.correlation for variant in variants])[:, None]
+        self._held = np.array([v.correlation or [0.0] * self._correlations.size for v in variants])
         self._shape = (*self._layout.shape[1:3], len(self._mean))
         self._split = int(np.prod(self._shape))
         self.size = self._split + 1 + self._correlations.size  # of each variant
@@ -114,6 +117,8 @@ class Hierarchy:
         sizes = sizes.sum(axis=1, keepdims=True) if self.scenario.dose_response else sizes
         rows = sizes.shape[-1]
         studies = sizes * (np.arange(rows) % (rows - 1) > 0)
+        if isinstance(self.scenario, MetaAnalytic) and not self.scenario.robust:
+            studies[..., -1] = sizes[..., -1]  # a trial with no vague part is one more study
         shares = studies / np.maximum(studies.sum(axis=-1, keepdims=True), 1e-300)
         basis = np.tile(np.eye(rows - 1), (*sizes.shape[:2], 1, 1))
         rotation = np.linalg.qr(np.concatenate([studies[..., 1:, None] > 0, basis], axis=-1))[0]
@@ -142,11 +147,16 @@ class Hierarchy:
             blocks.reshape(len(blocks), -1), ((0, 0), (0, self.size - self._split))
         ).ravel()
 
+    def correlation(self, positions: Array) -> Array:
+        """The coordinates of R in each line. There are none if the plan fixes it."""
+        return positions[..., self._split + 1 :]
+
     def state(self, positions: Array, variants: slice = slice(None)) -> State:
         """From a line for each variant, or from many lines of one."""
         blocks = positions[:, : self._split].reshape(-1, *self._shape)
         tau = self._tau[variants] * np.exp(positions[:, self._split] * self._learned[variants])
-        factor = self._correlations.factor(positions[:, self._split + 1 :])
+        correlation = self.correlation(positions) * self._free[variants] + self._held[variants]
+        factor = self._correlations.factor(correlation)
         standard = self._layout[variants] @ blocks[:, :, 1:]
         scaled = tau[:, None, None] * factor
         deviations = standard.reshape(len(tau), -1, self._shape[-1]) @ scaled.swapaxes(1, 2)
@@ -191,7 +201,7 @@ class Hierarchy:
     def _spread(
         self, position: Array, factor: Array, by_factor: Array
     ) -> tuple[float, list[Array]]:
-        """The priors of tau and R. A fixed tau leaves its coordinate standard normal."""
+        """The priors of tau and R. One that is fixed leaves its coordinates standard normal."""
         u, tau = position[:, 0], self.scenario.tau
         value, slope = -u * u / 2, -u
         if isinstance(tau, TauDistribution):
@@ -200,5 +210,8 @@ class Hierarchy:
             slope = np.where(self._learned, by_prior + (by_factor * factor).sum(axis=(1, 2)), slope)
         if not self._correlations.size:
             return float(value.sum()), [slope[:, None]]
-        more, gradient = self._correlations.log_prior(position[:, 1:], factor, by_factor)
-        return float(value.sum()) + more, [slope[:, None], gradient]
+        z, free = position[:, 1:], self._free
+        more, gradient = self._correlations.log_prior(z * free, factor, by_factor)
+        idle = z - z * free
+        more -= float(np.vdot(idle, idle)) / 2
+        return float(value.sum()) + more, [slope[:, None], gradient * free - idle]

@@ -60,9 +60,10 @@ class SampledFit:
         if self._analysis.stage == "design":
             return {Variant(observed=False): self.chains}
         studies = list(sensitivity.without_each(self._data))
+        # Were R still learned at a tau that the data contradict, it would turn singular to undo it.
         variants = [
             Variant(observed=False),
-            *(Variant(tau=tau) for tau in TAUS),
+            *(Variant(tau=tau, correlation=self.chains.correlation) for tau in TAUS),
             *(Variant(vague_weight=v) for v in VAGUE_WEIGHTS if self._scenario.robust),
             *(Variant(without=study) for study in studies if len(studies) <= MOST_LEFT_OUT),
         ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from arviz_stats.base import array_stats
@@ -12,6 +12,11 @@ from histborrow.numerics.arrays import Array
 from histborrow.sampling import rule
 
 _TRACED, _TRACE_POINTS, _LAGS = 6, 125, 20
+_DIAGNOSTICS = {
+    "rhat": array_stats.rhat,
+    "bulk": array_stats.ess,
+    "tail": partial(array_stats.ess, method="tail", prob=(0.05, 0.95)),
+}
 
 
 def mean_and_error(values: Array) -> tuple[float, float]:
@@ -39,12 +44,9 @@ class Draws:
     @cached_property
     def _convergence(self) -> dict[str, Array]:
         """Of every quantity, and then of every parameter."""
-        everything = np.stack([*self.quantities.values(), *np.moveaxis(self.positions, -1, 0)])
-        return {
-            "rhat": array_stats.rhat(everything),
-            "bulk": array_stats.ess(everything),
-            "tail": array_stats.ess(everything, method="tail", prob=(0.05, 0.95)),
-        }
+        everything = [*self.quantities.values(), *np.moveaxis(self.positions, -1, 0)]
+        # One at a time, since ranking all at once would copy the draws several times over.
+        return {key: np.array([*map(find, everything)]) for key, find in _DIAGNOSTICS.items()}
 
     @property
     def count(self) -> int:
