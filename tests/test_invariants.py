@@ -123,3 +123,17 @@ def test_elir_is_predictively_consistent(scenario):
 @pytest.mark.parametrize("seed", [0, 9, 10, 14, 21, 23, 25, 76])
 def test_extreme_studies_against_the_independent_integration(seed):
     assert error_of(seed) < 1e-6
+
+
+def test_one_study_under_nearly_improper_priors_on_both_the_mean_and_tau():
+    """Given tau all is normal, so the predictive probability is a plain sum over log tau."""
+    scenario = MAP | {"tau": {"gamma_precision": [0.001, 0.001]}, "mean": {"normal": [1, 1e4]}}
+    plan = plan_of("contrast", scenario, {"normal": [0, 10]})
+    found = Study(plan, [{"estimate": 0, "se": 0.05}], {"estimate": 2, "se": 0.4}, None)
+    squares = np.exp(2 * np.linspace(-8, 60, 20_001))
+    own = squares + 0.05**2
+    log_prior = -0.001 * np.log(squares) - 0.001 / squares
+    weights = special.softmax(log_prior - (np.log(1e8 + own) + 1 / (1e8 + own)) / 2)
+    variance = 1 / (1 / own + 1e-8)
+    above = weights @ special.ndtr((variance * 1e-8 - 2) / np.sqrt(variance + squares + 0.4**2))
+    assert headline(Trial(*found.loaded()))["conflict"]["p"] == pytest.approx(2 * above, abs=1e-7)

@@ -84,8 +84,9 @@ class UnknownTau(Tabulated):
         self.population, self.prior = population, prior
         self.unit = unit or _unit(population, prior)
         groups = population.groups or population.shape(np.zeros(1))
-        widest = max(prior.typical, groups.scale.max(), np.ptp(groups.centre), 1.0)
-        self.cap = _CAP * float(widest)
+        # One study says nothing against a tau that is below the SD of the mean's prior.
+        widths = [*groups.scale, np.ptp(groups.centre), *population.mean.shape.scale]
+        self.cap = _CAP * float(max(prior.typical, *widths, 1.0))
         self.horizon = self.cap / 1e3
 
     def tau_at(self, u: Array) -> Array:
