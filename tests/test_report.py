@@ -138,3 +138,10 @@ def test_no_subject_reaches_the_outputs(tmp_path):
 def test_rendering_reads_only_its_own_assets(url, tmp_path):
     with pytest.raises(ValueError, match="not one of the report's own files"):
         asset_fetcher(tmp_path).fetch(url)
+
+
+def test_a_normal_prior_on_a_mean_is_not_said_to_respond_to_the_outcome(tmp_path):
+    plan = with_scenario(CONTINUOUS, {"method": "power", "weight": 0.5})
+    text = " ".join(report(tmp_path, plan, continuous_files()))
+    assert "the amount borrowed is the same whatever the controls' observed mean" in text
+    assert "The amount borrowed depends" not in text

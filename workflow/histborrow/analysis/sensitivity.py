@@ -22,7 +22,7 @@ def tipping_curves(trial: Trial) -> dict[str, Json]:
     curves = {}
     if trial.scenario.robust:
         # A vague part can take over at a tiny weight, or fail to until it has nearly all.
-        near_ends = np.geomspace(_SMALLEST_WEIGHT, 0.02, 8)
+        near_ends = np.geomspace(_SMALLEST_WEIGHT, 0.02, 15)
         values = np.concatenate([near_ends, np.linspace(0, 1, 21), 1 - near_ends])
         curves["vague_weight"] = _curve(trial, _by_vague_weight(trial), np.unique(values))
     if parameter := trial.scenario.tuning:

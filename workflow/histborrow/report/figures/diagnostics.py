@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 
 from histborrow.files import Json
 from histborrow.report.figures import style
+from histborrow.report.findings.evidence import borrows_evenly
 from histborrow.report.naming import capitalized
 from histborrow.report.scales import SIGNIFICANT
 from histborrow.report.view import View
@@ -32,6 +33,8 @@ def borrowed_by_outcome(view: View) -> list[Figure]:
     if not outcomes or outcomes["borrowed"] is None or view.focus["method"] == "none":
         return []
     x, gains = np.array(outcomes["outcome"]), np.array(outcomes["borrowed"])
+    if borrows_evenly(view):
+        return []
     look = style.look_of(view, view.focus)
     figure, axes = style.panel()
     axes.axhline(0, color=style.INK, linewidth=0.4)

@@ -32,7 +32,9 @@ def prior_to_posterior(view: View) -> list[Figure]:
     """The control's prior, likelihood and posterior, and the treatment's posterior."""
     primary, curves = view.primary, view.primary["curves"]
     figure, axes = style.panel()
-    top = max(ceiling(curves[key]) for key in ("prior", "control", "treatment") if key in curves)
+    top = max(ceiling(curves[key]) for key in ("control", "treatment") if key in curves)
+    # A registry's prior is a spike, beside which the posteriors would lie flat.
+    top = min(max(top, ceiling(curves["prior"])), 2 * top)
     prior, likelihood, posterior = (
         capitalized("control " * (not view.contrast) + name)
         for name in ("prior", "likelihood", "posterior")
@@ -92,7 +94,7 @@ def effect_posterior(view: View) -> list[Figure]:
     _line(
         axes,
         primary["curves"]["prior_effect"],
-        "Prior" if view.contrast else "Induced prior",
+        "Prior" if view.contrast or view.endpoint.type == "survival" else "Induced prior",
         style.INK,
         "dotted",
     )

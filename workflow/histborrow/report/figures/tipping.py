@@ -1,7 +1,5 @@
 """Figures of the result against a weight, the vague weight or tau."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -44,7 +42,7 @@ def _tipping(view: View, parameter: str) -> list[Figure]:
     if view.contrast and parameter != "tau" and min(curve["tipping_points"] or [1]) > _NEAR_ZERO:
         return _by_prior_weight(view, scenario, parameter)
     values, points = np.array(curve["values"]), curve["points"]
-    scale, shown = _tipping_scale(parameter, values, curve["tipping_points"] or [])
+    scale, shown = _tipping_scale(parameter, curve)
     values, points = (
         values[shown],
         [point for point, keep in zip(points, shown, strict=True) if keep],
@@ -108,11 +106,15 @@ def _by_prior_weight(view: View, scenario: Fitted, parameter: str) -> list[Figur
     return [figure]
 
 
-def _tipping_scale(parameter: str, values: Array, tips: Sequence[float]) -> tuple[Scale, Array]:
-    """A logarithmic axis where the verdict changes too near zero to be seen otherwise."""
-    if parameter == "tau" or not tips or min(tips) > _NEAR_ZERO:
-        return SIGNIFICANT, np.ones(len(values), bool)
-    return Scale(None, logarithmic=True), values > min(tips) / 100
+def _tipping_scale(parameter: str, curve: Json) -> tuple[Scale, Array]:
+    """A logarithmic axis where the result changes too near zero to be seen otherwise."""
+    values, first = np.array(curve["values"]), min(curve["tipping_points"] or [1])
+    if parameter != "tau" and first <= _NEAR_ZERO:
+        return Scale(None, logarithmic=True), values > first / 100
+    medians = np.array([point["median"] for point in curve["points"]], float)
+    if parameter == "weight" and np.ptp(medians[values > _NEAR_ZERO]) < np.ptp(medians) / 4:
+        return Scale(None, logarithmic=True), values > 0
+    return SIGNIFICANT, np.ones(len(values), bool)
 
 
 def _interval_band(view: View, axes: Axes, scenario: Fitted, x: Array, points: list[Json]) -> None:

@@ -63,6 +63,12 @@ def borrowing(view: View, scenario: Fitted) -> str:
     )
 
 
+def borrows_evenly(view: View) -> bool:
+    """Whether every outcome would borrow the same amount, as under a normal prior on a mean."""
+    gains = (view.focus.get("outcomes") or {}).get("borrowed")
+    return bool(gains) and max(gains) - min(gains) <= 1e-5 * max(abs(gains[0]), 1)
+
+
 def borrowing_more_than_enrolled(view: View) -> list[Fitted]:
     """The scenarios in which history outweighs the trial's controls."""
     enrolled = view.control["amount"] if view.control else float("inf")

@@ -58,6 +58,18 @@ def tipping(view: View, scenario: Fitted, parameter: str) -> str:
     return f"{text}."
 
 
+def primary_tipping(view: View) -> str:
+    """The same along each parameter of the primary analysis."""
+    if not (view.judged and view.primary["sensitivity"]):
+        return ""
+    clauses = [
+        tipping(view, view.primary, parameter).removeprefix("The success rule is ").rstrip(".")
+        for parameter in view.primary["sensitivity"]
+    ]
+    lead = "With one parameter of the primary analysis varied, the success rule is"
+    return f"{lead} {'; and '.join(clauses)}."
+
+
 def tipping_value(value: float) -> str:
     """Three digits, and more next to 1."""
     return wording.probability(value, 1.0) if 0.999 < value < 1 else wording.significant(value)
