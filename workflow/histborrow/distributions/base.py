@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +16,7 @@ from histborrow.numerics.density import Densities
 from histborrow.numerics.interpolation import Interpolant
 
 ONLY = np.zeros(1, int)  # the index of a batch of one
+_NEGLIGIBLE = 40.0  # log units
 
 
 @dataclass(frozen=True)
@@ -113,8 +114,12 @@ class Distribution(ABC):
         """The density times each member of a batch of data."""
         return Densities.from_log(
             lambda rows, theta: self.log_density(theta) + data.log(rows, theta),
-            self.shape.times(data.shape).breaks(),
+            self.shape.times(self._within_reach(data)).breaks(),
         )
+
+    def _within_reach(self, data: Factor) -> Shape:
+        """The data's shape, as far as a product with this density needs to follow it."""
+        return data.shape
 
     def hyperparameter(self, data: Factor | None) -> Hyperparameter | None:
         """What the history, and `data` if given, say of a learned weight or tau."""
@@ -174,6 +179,24 @@ class Tabulated(Unnormalized):
 
     def log_kernel(self, theta: Array) -> Array:
         return self._table(ONLY, theta.reshape(1, -1)).reshape(theta.shape)
+
+    def _within_reach(self, data: Factor) -> Shape:
+        """Heavy-tailed data cannot lift a tail that has fallen far, and tails are dear to table."""
+        shape = data.shape
+        if shape.modes is None:
+            return shape
+        centre, rows = self.shape.centre, np.arange(len(shape.centre))
+        floor = data.log(rows, centre.repeat(len(rows))[:, None]).min() - _NEGLIGIBLE
+        ends = []
+        for end, furthest in zip(self.affordable, np.quantile(shape.centre, [0, 1]), strict=True):
+            distance, needed = end - centre, furthest - centre
+            while (
+                needed / distance > 1
+                and self.log_density(centre + distance) + np.log(abs(distance)) > floor
+            ):
+                distance = 2 * distance
+            ends.append(centre + distance)
+        return replace(shape, centre=np.clip(shape.centre, *ends))
 
 
 class Mixture(Distribution):
