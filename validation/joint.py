@@ -27,6 +27,7 @@ COMMENSURATE = {"method": "commensurate", "tau": {"half_cauchy": 0.3}, "correlat
 MODELS = {
     "robust normalized power": studies.LEARNED | ROBUST,
     "commensurate": COMMENSURATE,
+    "MAP": studies.MAP,
     "robust MAP": studies.MAP | ROBUST,
     "robust MAP with curves": studies.MAP | ROBUST | {"dose_response": studies.CURVES},
     "commensurate with curves": COMMENSURATE
