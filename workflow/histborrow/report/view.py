@@ -28,6 +28,7 @@ class View(BaseView):
 
     plan: Plan
     model: ClassVar[type[Plan]] = Plan
+    effect_has_own_prior: ClassVar[bool] = False  # and not one induced by those of two arms
 
     def __init__(self, results: Json) -> None:
         plan = self.model.model_validate(results["plan"])

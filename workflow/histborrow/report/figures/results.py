@@ -94,7 +94,7 @@ def effect_posterior(view: View) -> list[Figure]:
     _line(
         axes,
         primary["curves"]["prior_effect"],
-        "Prior" if view.contrast or view.endpoint.type == "survival" else "Induced prior",
+        "Prior" if view.contrast or view.effect_has_own_prior else "Induced prior",
         style.INK,
         "dotted",
     )

@@ -65,7 +65,7 @@ def borrowing(view: View, scenario: Fitted) -> str:
 
 def borrows_evenly(view: View) -> bool:
     """Whether every outcome would borrow the same amount, as under a normal prior on a mean."""
-    gains = (view.focus.get("outcomes") or {}).get("borrowed")
+    gains = (view.focus.get("outcomes") or {}).get("borrowed") or []
     return bool(gains) and max(gains) - min(gains) <= 1e-5 * max(abs(gains[0]), 1)
 
 

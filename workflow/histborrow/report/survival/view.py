@@ -25,6 +25,7 @@ class RelativeView(View):
     """The parameter is a relative hazard."""
 
     model = Plan
+    effect_has_own_prior = True
     plan: Plan
     endpoint: Survival  # type: ignore[assignment]
 
