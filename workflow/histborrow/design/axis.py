@@ -16,7 +16,7 @@ from histborrow.numerics.rules import gauss_rule
 _REACH = 6.0  # SDs of the outcome, beyond the extreme truths
 _STEPS_AN_SD = 40
 _MOST_MEANS, _MOST_COUNTS, _WIDEST = 2000, 40_000, 400  # lattice points; SDs
-_PANEL = 6.0  # SDs over which a function of a mean is first interpolated
+_PANEL = 3.0  # SDs over which a function of a mean is first interpolated
 
 
 @dataclass(frozen=True)

@@ -17,13 +17,16 @@ from histborrow.distributions.likelihood import Factor, Likelihood
 from histborrow.distributions.links import LOG
 from histborrow.distributions.population import Population, PopulationWithout, informative
 from histborrow.distributions.shape import LIGHT, Shape, Tail
-from histborrow.numerics.arrays import LOG_ZERO, Array, exp, log, vector
+from histborrow.numerics.arrays import LOG_ZERO, Array, exp, log, log_sum, vector
+from histborrow.numerics.density import Densities
 from histborrow.numerics.interpolation import Interpolant
+from histborrow.numerics.precision import tolerance
 from histborrow.numerics.quadrature import cover
 from histborrow.numerics.trapezoid import depth, log_trapezoid
 
 _STEP = 0.2  # of asinh(tau / unit), before any halving
 _GUESS_MARGIN = 10.0  # log units; a term too many costs less than another round
+_LIKELY_REACHES = np.array([7.5, 22.5, 67.5])  # scales; where a search for the tails pauses
 _CAP = 1e11  # times the problem's own scale: all larger values of tau act alike
 
 
@@ -145,6 +148,16 @@ class UnknownTau(Tabulated):
             return total
         capped = self.population.log_prediction(theta, np.full(len(theta), self.cap))
         return np.asarray(np.logaddexp(total, self._log_capped_mass + capped))
+
+    @cached_property
+    def densities(self) -> Densities:
+        # Each round of tabulation has a fixed cost, so all that will surely be needed comes first.
+        reach = _LIKELY_REACHES * self.shape.scale
+        u = _STEP * np.arange(np.arcsinh(self.cap / self.unit) / _STEP)
+        heights = log_sum(self._log_guess(self.shape.centre + np.append(0, reach[:-1]), u))
+        needed = heights[1:] + np.log(_LIKELY_REACHES[:-1]) > heights[0] + np.log(tolerance())
+        self.log_kernel(self.shape.centre + reach[needed.sum()] * np.array([-1, 1]))
+        return super().densities
 
     def _log_guess(self, theta: Array, u: Array) -> Array:
         """The terms that normal likelihoods would give."""

@@ -11,14 +11,14 @@ import scipy
 from histborrow.distributions.likelihood import Likelihood
 from histborrow.distributions.links import PROBABILITY
 from histborrow.distributions.shape import LEFT, LIGHT, Shape, Tail
-from histborrow.numerics.arrays import LOG_SQRT_2PI, Array, exp, vector
+from histborrow.numerics.arrays import LOG_SQRT_2PI, Array, exp, log1p, vector
 from histborrow.numerics.student_blur import log_student_blur
 
 
 def log_logistic_kernel(a: Array | float, b: Array | float, theta: Array) -> Array:
     """a log p + b log(1 - p) at p = expit(θ), keeping its digits in both tails."""
     left, right = np.minimum(theta, 0.0), np.maximum(theta, 0.0)
-    return np.asarray(a * left - b * right - (a + b) * np.log1p(np.exp(left - right)))
+    return np.asarray(a * left - b * right - (a + b) * log1p(np.exp(left - right), a + b))
 
 
 def log_ways(n: Array | float, k: Array) -> Array:

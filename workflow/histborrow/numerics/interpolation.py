@@ -43,10 +43,17 @@ class Interpolant:
         self._radius = np.concatenate([self._radius, vector(radius)])
         self._first = np.concatenate([self._first, np.full(np.size(centre), 1)])
         self._last = np.concatenate([self._last, np.full(np.size(centre), 0)])
+        self._note_span()
+
+    def _note_span(self) -> None:
+        """The range in which each row is tabulated. It is empty, with equal ends, at first."""
+        rows = np.arange(len(self._first))
+        self._span = self._edge(rows, self._first), self._edge(rows, self._last + 1)
 
     def __call__(self, rows: Array, x: Array, derivative: int = 0) -> Array:
         """The value, or a derivative, at finite x."""
-        self.prepare(rows, x.min(axis=1), x.max(axis=1))
+        if not ((x > self._span[0][rows, None]) & (x < self._span[1][rows, None])).all():
+            self.prepare(rows, x.min(axis=1), x.max(axis=1))
         return self._piecewise(rows, x, derivative)
 
     def prepare(self, rows: Array, lower: Array, upper: Array) -> None:
@@ -61,6 +68,7 @@ class Interpolant:
             owners %= len(first)
             self._tabulate(Panels(owners, self._edge(owners, cells), self._edge(owners, cells + 1)))
             self._first, self._last = first, last
+            self._note_span()
 
     def _cell(self, rows: Array, x: Array) -> Array:
         z = (x - self._centre[rows]) / self._radius[rows]

@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 import scipy
 
-from histborrow.numerics.arrays import Array, log, log_sum, softplus
+from histborrow.numerics.arrays import Array, log, log1p, log_sum, softplus
 from histborrow.numerics.convolution import Bump, log_convolution
 from histborrow.survival.branches import Branches
 from histborrow.survival.counts import CONTROL, TREATMENT, Counts
@@ -66,9 +66,10 @@ class Pooled:
         def log_f(rows: Array, drift: Array) -> Array:
             total = self._events * drift
             if max(largest, drift.max()) < _SAFE:  # the same as below, in a third of the time
-                return np.asarray(
-                    total - np.tensordot(shape, np.log1p(ratios[:, rows, None] * np.exp(drift)), 1)
-                )
+                factor = np.exp(drift)
+                for size, line in zip(shape, ratios, strict=True):
+                    total -= size * log1p(line[rows, None] * factor, size)
+                return np.asarray(total)
             for size, line in zip(shape, relative, strict=True):
                 total -= size * softplus(line[rows, None] + drift)
             return np.asarray(total)
