@@ -6,7 +6,7 @@ import numpy as np
 from numpy.polynomial import legendre
 
 TOLERANCE = ContextVar("tolerance", default=3e-7)  # on the coarser rule; the finer one is used
-REACH = 34.0  # of asinh(distance / width)
+REACH = 40.0  # of asinh(distance / width); a study with no events reaches as far as any tau
 
 
 def lobatto(points):
